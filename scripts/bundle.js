@@ -1,0 +1,27 @@
+// Builds dist/. Bundling keeps a command's start-up short and lets V8 see constants across modules.
+import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { build } from 'esbuild';
+
+const shared = { bundle: true, format: 'esm', platform: 'node', target: 'node20', minifySyntax: true, logLevel: 'warning' };
+
+mkdirSync('dist', { recursive: true });
+for (const name of readdirSync('dist')) if (name !== 'types') rmSync(`dist/${name}`, { recursive: true });
+
+const entries = {
+  index: 'src/index.ts',
+  cli: 'src/cli/main.ts',
+  flow: 'src/flow/index.ts',
+  sql: 'src/sql/index.ts',
+  worker: 'src/worker.ts',
+  internals: 'src/internals.ts',
+};
+
+await build({
+  ...shared,
+  entryPoints: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path))),
+  outdir: 'dist',
+  splitting: true,
+  packages: 'external',
+  define: { WORKER_ENTRY: '"./worker.js"' },
+});
+if (existsSync('dist/cli.js')) chmodSync('dist/cli.js', 0o755);

@@ -1,0 +1,136 @@
+// Byte work for hot paths. A call into Buffer costs more than a short key does, so these loops take four bytes at a time.
+//
+// They may read and write up to SLACK_BYTES past the end of a slice. Every view that they are given has that room.
+
+export const SLACK_BYTES = 8;
+export const NO_BYTES: Buffer = Buffer.alloc(0);
+
+export function viewOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+/** The same memory as a Buffer. */
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.isBuffer(bytes) ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+/** Growable memory with slack at its end, seen as a Buffer and as a DataView. `reserve` may replace both. */
+export class Slab {
+  bytes: Buffer;
+  view: DataView;
+  capacity: number;
+  /** How many bytes are in use, for owners that append. */
+  length = 0;
+
+  constructor(capacity = 64) {
+    this.capacity = capacity;
+    this.bytes = Buffer.allocUnsafeSlow(capacity + SLACK_BYTES);
+    this.view = viewOf(this.bytes);
+  }
+
+  static of(bytes: Uint8Array): Slab {
+    const slab = new Slab(bytes.length);
+    slab.appendBytes(bytes);
+    return slab;
+  }
+
+  /** Makes room for `capacity` bytes in all, keeping the contents. */
+  reserve(capacity: number): void {
+    if (capacity > this.capacity) this.grow(capacity);
+  }
+
+  private grow(capacity: number): void {
+    this.capacity = Math.max(capacity, this.capacity * 2);
+    const bytes = Buffer.allocUnsafeSlow(this.capacity + SLACK_BYTES);
+    bytes.set(this.bytes);
+    this.bytes = bytes;
+    this.view = viewOf(bytes);
+  }
+
+  append(source: DataView, start: number, end: number): void {
+    const at = this.length;
+    this.reserve(at + end - start);
+    copyBytes(source, start, end, this.view, at);
+    this.length = at + end - start;
+  }
+
+  /** For long slices, and for those without slack. */
+  appendBytes(bytes: Uint8Array): void {
+    this.reserve(this.length + bytes.length);
+    this.bytes.set(bytes, this.length);
+    this.length += bytes.length;
+  }
+
+  /** Appends text as UTF-8. Throws on a lone surrogate, which would turn into the same bytes as other text. */
+  appendText(text: string): void {
+    const at = this.length;
+    const count = text.length;
+    this.reserve(at + count * 3);
+    const bytes = this.bytes;
+    let seen = 0;
+    for (let index = 0; index < count; index++) {
+      const code = text.charCodeAt(index);
+      seen |= code;
+      bytes[at + index] = code;
+    }
+    if (seen < 0x80) this.length = at + count;
+    else if (text.isWellFormed()) this.length = at + bytes.write(text, at);
+    else throw new TypeError(`${JSON.stringify(text)} has a lone surrogate, which UTF-8 cannot hold. Pass such a key as bytes.`);
+  }
+
+  appendByte(byte: number): void {
+    this.reserve(this.length + 1);
+    this.bytes[this.length++] = byte;
+  }
+
+  /** A copy of a slice, safe to keep. */
+  copy(start = 0, end: number = this.length): Buffer {
+    return Buffer.from(this.bytes.subarray(start, end));
+  }
+}
+
+/** May overwrite up to three bytes after the target slice. */
+export function copyBytes(source: DataView, start: number, end: number, target: DataView, at: number): void {
+  for (; start < end; start += 4, at += 4) target.setInt32(at, source.getInt32(start, true), true);
+}
+
+/** How many of the first `most` bytes two slices share. */
+export function sharedLength(left: DataView, leftStart: number, right: DataView, rightStart: number, most: number): number {
+  for (let offset = 0; offset < most; offset += 4) {
+    const difference = left.getInt32(leftStart + offset) ^ right.getInt32(rightStart + offset);
+    if (difference !== 0) return Math.min(most, offset + (Math.clz32(difference) >> 3));
+  }
+  return most;
+}
+
+/** Orders two slices bytewise: negative, zero or positive. */
+export function compareBytes(left: DataView, leftStart: number, leftEnd: number, right: DataView, rightStart: number, rightEnd: number): number {
+  const leftLength = leftEnd - leftStart;
+  const rightLength = rightEnd - rightStart;
+  const most = Math.min(leftLength, rightLength);
+  const shared = sharedLength(left, leftStart, right, rightStart, most);
+  return shared === most ? leftLength - rightLength : left.getUint8(leftStart + shared) - right.getUint8(rightStart + shared);
+}
+
+/** The least key that is greater than every key with this prefix, or undefined if there is none. */
+export function afterPrefix(prefix: Uint8Array): Buffer | undefined {
+  const last = prefix.findLastIndex((byte) => byte !== 0xff);
+  if (last < 0) return undefined;
+  const key = Buffer.from(prefix.subarray(0, last + 1));
+  key[last]++;
+  return key;
+}
+
+/** The least key that is greater than this one. */
+export function afterKey(key: Uint8Array): Buffer {
+  return Buffer.concat([key], key.length + 1);
+}
+
+type NumberArray = Uint8Array | Uint16Array | Int32Array | Float64Array;
+
+/** A copy of the array with room for `length` elements. */
+export function resized<Numbers extends NumberArray>(array: Numbers, length: number): Numbers {
+  const larger = new (array.constructor as new (length: number) => Numbers)(length);
+  larger.set(array);
+  return larger;
+}

@@ -1,0 +1,145 @@
+// The seam through which a store's files are read and written, so that tests can fail or drop any operation.
+import fs from 'node:fs';
+import { promisify } from 'node:util';
+import { damaged, hasCode, StoreError } from './errors.js';
+
+/** The bare operations. Tests replace members of this object; the rest of the code uses the functions below it. */
+export const disk = {
+  open: (path: string, flags: string): number => fs.openSync(path, flags),
+  close: (descriptor: number): void => fs.closeSync(descriptor),
+  read: (descriptor: number, bytes: Uint8Array, position: number): number => fs.readSync(descriptor, bytes, 0, bytes.length, position),
+  write: (descriptor: number, bytes: Uint8Array, position: number): number => fs.writeSync(descriptor, bytes, 0, bytes.length, position),
+  size: (descriptor: number): number => fs.fstatSync(descriptor).size,
+  /** Makes a file's data and length durable. */
+  sync: promisify(fs.fdatasync) as (descriptor: number) => Promise<void>,
+  /** Makes a folder's entries durable. */
+  syncFolder: promisify(fs.fsync) as (descriptor: number) => Promise<void>,
+  rename: (from: string, to: string): void => fs.renameSync(from, to),
+  /** Not synchronous, since freeing a large file takes many milliseconds. */
+  remove: (path: string): Promise<void> => fs.promises.rm(path, { recursive: true, force: true }),
+  makeFolder: (path: string): string | undefined => fs.mkdirSync(path, { recursive: true }),
+  list: (path: string): string[] => fs.readdirSync(path),
+};
+
+/** Gives a failure of the operating system a code and a message that names the file. */
+export function diskError(error: unknown, action: string, path: string): unknown {
+  if (error instanceof StoreError || !(error instanceof Error) || !('code' in error)) return error;
+  if (hasCode(error, 'ENOSPC') || hasCode(error, 'EDQUOT')) {
+    return new StoreError('DISK_FULL', `Cannot ${action} ${path}: the disk is full. Free some space and try again.`, { cause: error });
+  }
+  const reason = error.message.replace(/, \w+( '.*)?$/s, '');
+  return new StoreError(hasCode(error, 'ENOENT') ? 'NOT_FOUND' : 'IO_ERROR', `Cannot ${action} ${path}: ${reason}.`, { cause: error });
+}
+
+function attempt<Result>(action: string, path: string, operation: () => Result): Result {
+  try {
+    return operation();
+  } catch (error) {
+    throw diskError(error, action, path);
+  }
+}
+
+function failure(action: string, path: string): (error: unknown) => never {
+  return (error) => {
+    throw diskError(error, action, path);
+  };
+}
+
+export class DiskFile {
+  readonly path: string;
+  private descriptor: number;
+
+  constructor(path: string, flags: 'r' | 'r+' | 'w' | 'wx') {
+    this.path = path;
+    this.descriptor = attempt('open', path, () => disk.open(path, flags));
+  }
+
+  size(): number {
+    return attempt('read', this.path, () => disk.size(this.descriptor));
+  }
+
+  /** Fills `bytes` unless the file ends first, and returns how many were read. */
+  readSome(bytes: Uint8Array, position: number): number {
+    let done = 0;
+    while (done < bytes.length) {
+      const count = attempt('read', this.path, () => disk.read(this.descriptor, done ? bytes.subarray(done) : bytes, position + done));
+      if (count === 0) break;
+      done += count;
+    }
+    return done;
+  }
+
+  read(bytes: Uint8Array, position: number): void {
+    const count = this.readSome(bytes, position);
+    if (count < bytes.length) throw damaged(this.path, position + count, 'the file is cut short');
+  }
+
+  write(bytes: Uint8Array, position: number): void {
+    for (let done = 0; done < bytes.length; ) {
+      done += attempt('write', this.path, () => disk.write(this.descriptor, done ? bytes.subarray(done) : bytes, position + done));
+    }
+  }
+
+  sync(): Promise<void> {
+    return disk.sync(this.descriptor).catch(failure('sync', this.path));
+  }
+
+  syncAsFolder(): Promise<void> {
+    return disk.syncFolder(this.descriptor).catch(failure('sync', this.path));
+  }
+
+  /** Closing twice is harmless. */
+  close(): void {
+    const descriptor = this.descriptor;
+    this.descriptor = -1;
+    if (descriptor >= 0) attempt('close', this.path, () => disk.close(descriptor));
+  }
+}
+
+export function readWholeFile(path: string): Buffer {
+  const file = new DiskFile(path, 'r');
+  try {
+    const bytes = Buffer.allocUnsafe(file.size());
+    return bytes.subarray(0, file.readSome(bytes, 0));
+  } finally {
+    file.close();
+  }
+}
+
+/** Writes and syncs. The file's name is durable only once its folder is synced too. */
+export async function writeDurably(path: string, bytes: Uint8Array, position = 0): Promise<void> {
+  const file = new DiskFile(path, position === 0 ? 'w' : 'r+');
+  try {
+    file.write(bytes, position);
+    await file.sync();
+  } finally {
+    file.close();
+  }
+}
+
+export async function syncFolder(path: string): Promise<void> {
+  const folder = new DiskFile(path, 'r');
+  try {
+    await folder.syncAsFolder();
+  } finally {
+    folder.close();
+  }
+}
+
+export function renameFile(from: string, to: string): void {
+  attempt('rename', from, () => disk.rename(from, to));
+}
+
+/** Removes a file or a whole folder, if it is there. */
+export function removePath(path: string): Promise<void> {
+  return disk.remove(path).catch(failure('remove', path));
+}
+
+/** Returns the first folder that had to be made, if any. */
+export function makeFolder(path: string): string | undefined {
+  return attempt('create', path, () => disk.makeFolder(path));
+}
+
+export function listFolder(path: string): string[] {
+  return attempt('list', path, () => disk.list(path));
+}

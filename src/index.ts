@@ -1,0 +1,1 @@
+export { StoreError, type ErrorCode } from './base/errors.js';

@@ -1,0 +1,2 @@
+// What the tests and benchmarks reach below the public API. The package does not ship it.
+export { disk } from './base/disk.js';
