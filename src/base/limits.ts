@@ -8,6 +8,8 @@ export const MAX_VALUE_BYTES = 16 << 20;
 export const MAX_BATCH_BYTES = 64 << 20;
 /** Of one record of a load's input. */
 export const MAX_RECORD_BYTES = 16 << 20;
+/** Of one record of delimited text. */
+export const MAX_FIELDS = 16_384;
 export const MAX_SCALE = 18;
 export const MAX_VERSIONS = 1000;
 /** Store files that one thread keeps open. Others are opened again when they are needed. */

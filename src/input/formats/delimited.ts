@@ -1,0 +1,161 @@
+// TSV, Hive's text and CSV. They differ only in the separator, and in whether a field may start with a quote.
+import { counted } from '../messages.js';
+import type { Part } from '../part.js';
+import type { RecordBatch } from '../record-batch.js';
+import { CARRIAGE_RETURN, countLines, findEither, LINE_FEED, LINE_FEEDS, QUOTE, repeated, SPACE, type Scanner, type TextWindow } from './text-window.js';
+
+const NO_BYTE = -1;
+
+export class DelimitedScanner implements Scanner {
+  /** How many fields the last record had. */
+  fieldCount = 0;
+  private readonly separator: Buffer;
+  private readonly quote: number;
+  private readonly escape: number;
+  private readonly leastFields: number;
+  private readonly mostFields: number;
+  // What `quoted` found.
+  private fieldStart = 0;
+  private fieldEnd = 0;
+  private hasStrayQuote = false;
+
+  constructor({ format, separator, escape, leastFields, mostFields }: Part) {
+    this.separator = Buffer.from(separator);
+    this.quote = format === 'csv' ? QUOTE : NO_BYTE;
+    this.escape = escape?.charCodeAt(0) ?? QUOTE;
+    this.leastFields = leastFields;
+    this.mostFields = mostFields;
+  }
+
+  scan(window: TextWindow, batch: RecordBatch): void {
+    do {
+      if (this.separator.length === 1) this.scanPlain(window, batch);
+    } while (batch.count < batch.capacity && this.scanOne(window, batch));
+  }
+
+  unfinished(window: TextWindow): string | undefined {
+    return window.unreadBytes === 0 ? undefined : "a quote is never closed. For Spark's CSV use --escape '\\', and if quotes are plain text --format tsv --sep ,";
+  }
+
+  /** The hot loop. It takes records that have just the expected fields and no escapes, and stops before any other. */
+  private scanPlain(window: TextWindow, batch: RecordBatch): void {
+    const { bytes, view, limit } = window;
+    const { starts, ends, offsets, lines, capacity } = batch;
+    const { starts: rawStarts, ends: rawEnds } = batch.raw;
+    const { quote, escape } = this;
+    const separator = this.separator[0];
+    const separators = repeated(separator);
+    const lastField = this.mostFields - 1;
+    let { position, line } = window;
+    let count = batch.count;
+    records: while (count < capacity) {
+      let at = position;
+      let quoteBytes = 0;
+      for (let field = 0; ; field++) {
+        let start = at;
+        let end: number;
+        if (bytes[at] === quote) {
+          end = findEither(view, ++start, repeated(QUOTE), LINE_FEEDS);
+          if (bytes[end] !== QUOTE || (escape !== QUOTE && bytes[end - 1] === escape)) break records;
+          if (escape !== QUOTE && findEither(view, start, repeated(QUOTE), repeated(escape)) < end) break records;
+          at = bytes[end + 1] === CARRIAGE_RETURN && field === lastField ? end + 2 : end + 1;
+          quoteBytes += 2;
+        } else {
+          end = at = findEither(view, at, separators, LINE_FEEDS);
+          if (field === lastField && end > start && bytes[end - 1] === CARRIAGE_RETURN) end--;
+        }
+        const slot = offsets[field] + count;
+        starts[slot] = start;
+        ends[slot] = end;
+        if (field === lastField) break;
+        if (bytes[at++] !== separator) break records;
+      }
+      // A record this short may be an empty row.
+      if (bytes[at] !== LINE_FEED || at >= limit || at - position - quoteBytes <= lastField + 1) break;
+      rawStarts[count] = position;
+      rawEnds[count] = at;
+      lines[count++] = line++;
+      position = at + 1;
+    }
+    batch.count = count;
+    window.position = position;
+    window.line = line;
+  }
+
+  /** Takes one record of any shape. Returns false if it is not all in the window. */
+  private scanOne(window: TextWindow, batch: RecordBatch): boolean {
+    const { bytes, limit, position } = window;
+    const { starts, ends, offsets, count } = batch;
+    let fields = 0;
+    let filledFields = 0;
+    let at = position;
+    this.hasStrayQuote = false;
+    for (; ; at += this.separator.length) {
+      at = bytes[at] === this.quote ? this.quoted(window, at) : this.unquoted(window, at);
+      if (at >= limit) return false;
+      const slot = offsets[Math.min(fields++, this.mostFields)] + count;
+      starts[slot] = this.fieldStart;
+      ends[slot] = this.fieldEnd;
+      if (this.fieldEnd > this.fieldStart) filledFields = fields;
+      if (bytes[at] === LINE_FEED) break;
+    }
+    this.fieldCount = fields;
+    // A lone pair of quotes is how a writer tells one empty field from a blank line.
+    const isEmptyRow = filledFields === 0 && !(this.mostFields === 1 && bytes[position] === this.quote);
+    const fault = this.faultOf(fields, filledFields);
+    if (fault && (!isEmptyRow || this.hasStrayQuote)) window.refuse(batch, window.line, position, at, fault);
+    else if (!isEmptyRow) {
+      for (let field = fields; field < this.mostFields; field++) starts[offsets[field] + count] = ends[offsets[field] + count] = 0;
+      batch.raw.starts[count] = position;
+      batch.raw.ends[count] = at;
+      batch.lines[batch.count++] = window.line;
+    }
+    window.line += this.quote === NO_BYTE ? 1 : countLines(bytes, position, at + 1);
+    window.position = at + 1;
+    return true;
+  }
+
+  private faultOf(fields: number, filledFields: number): string | undefined {
+    if (this.hasStrayQuote) return "text follows a closing quote. For Spark's CSV use --escape '\\'";
+    if (fields < this.leastFields) return `the record has ${counted(fields, 'field')}, not ${this.leastFields}`;
+    if (filledFields <= this.mostFields) return undefined;
+    const advice = this.mostFields === 2 ? '. If keys may hold the separator, use --format pairs' : '';
+    return `the record has ${counted(filledFields, 'field')}, not ${this.mostFields}${advice}`;
+  }
+
+  /** Returns the place of the separator or line feed after the field. */
+  private unquoted({ bytes, view }: TextWindow, start: number): number {
+    const separators = repeated(this.separator[0]);
+    let at = findEither(view, start, separators, LINE_FEEDS);
+    while (bytes[at] !== LINE_FEED && !this.isSeparatorAt(bytes, at)) at = findEither(view, at + 1, separators, LINE_FEEDS);
+    this.fieldStart = start;
+    this.fieldEnd = bytes[at] === LINE_FEED && at > start && bytes[at - 1] === CARRIAGE_RETURN ? at - 1 : at;
+    return at;
+  }
+
+  private isSeparatorAt(bytes: Buffer, at: number): boolean {
+    for (let index = 1; index < this.separator.length; index++) if (bytes[at + index] !== this.separator[index]) return false;
+    return true;
+  }
+
+  /** As `unquoted`, with the field unescaped into the scratch space. */
+  private quoted(window: TextWindow, opening: number): number {
+    const { bytes, limit } = window;
+    const start = window.scratch;
+    let end = start;
+    let at = opening + 1;
+    for (; at < limit; at++) {
+      const byte = bytes[at];
+      const next = bytes[at + 1];
+      if (byte === QUOTE ? next === QUOTE : byte === this.escape && (next === QUOTE || next === byte)) at++;
+      else if (byte === QUOTE) break;
+      bytes[end++] = bytes[at];
+    }
+    if (at >= limit) return limit;
+    const after = this.unquoted(window, at + 1);
+    for (let rest = this.fieldStart; rest < this.fieldEnd; rest++) if (bytes[rest] !== SPACE) this.hasStrayQuote = true;
+    this.fieldStart = start;
+    this.fieldEnd = window.scratch = end;
+    return after;
+  }
+}

@@ -1,0 +1,116 @@
+// The first records of a text file, and which separator they have.
+import { isUtf8 } from 'node:buffer';
+import { MAX_FIELDS, MAX_RECORD_BYTES } from '../../base/limits.js';
+import { nameOf } from '../find.js';
+import { badInput, RECORD_TOO_LONG, shown } from '../messages.js';
+import { looksNumeric } from '../numbers.js';
+import type { Dialect, Part } from '../part.js';
+import { RecordBatch } from '../record-batch.js';
+import type { Head, SampleRecord, Survey } from '../survey.js';
+import { DelimitedScanner } from './delimited.js';
+import { CARRIAGE_RETURN, LINE_FEED, SPACE, TEXT_START, TextWindow } from './text-window.js';
+import { NOT_UTF8, scannerFor } from './text.js';
+
+export const SAMPLE_RECORDS = 40;
+const FIRST_HEAD_BYTES = 8 << 10;
+/** Enough for a title, a header and some data. */
+const LEAST_SAMPLE_RECORDS = 8;
+const USUAL_FIELDS = 32;
+
+const SEPARATORS = new Map([['csv', [',', ';', '\t', '|']], ['tsv', ['\t', '\x01']], ['pairs', ['\t', ',', ' ']]]);
+
+export interface SampleHints {
+  wantedNames: string[];
+  earlier?: Dialect;
+  isFormatGiven: boolean;
+}
+
+export async function sampleText(dialect: Dialect, readHead: (lengthBytes: number) => Promise<Head>, hints: SampleHints): Promise<Survey> {
+  for (let lengthBytes = FIRST_HEAD_BYTES; ; lengthBytes = Math.min(lengthBytes * 8, MAX_RECORD_BYTES + FIRST_HEAD_BYTES)) {
+    const head = await readHead(lengthBytes);
+    const survey = sampleLines(startOf(dialect, head), head, hints);
+    const isEnough = survey.records.length >= LEAST_SAMPLE_RECORDS;
+    if (isEnough || head.isWhole || lengthBytes > MAX_RECORD_BYTES) return survey;
+  }
+}
+
+/** Passes over a byte order mark and Excel's `sep=` line. */
+function startOf(dialect: Dialect, { bytes, isWhole }: Head): Survey {
+  const [preamble, mark = '', separator] = /^(\xef\xbb\xbf)?(?:"?sep=([ -~\t])"?\2*\r?\n)?/i.exec(bytes.toString('latin1', 0, 64))!;
+  const start = separator ? preamble.length : mark.length;
+  const isEmpty = isWhole && bytes.subarray(start).every((byte) => byte === SPACE || byte === LINE_FEED || byte === CARRIAGE_RETURN);
+  return { dialect: { ...dialect, separator: dialect.separator || (separator ?? '') }, start, startLine: separator ? 2 : 1, records: [], isEmpty };
+}
+
+interface Reading {
+  survey: Survey;
+  /** The share of the records that have the commonest number of fields, if that is more than one. */
+  regularity: number;
+  numbers: number;
+}
+
+function sampleLines(survey: Survey, head: Head, { earlier }: SampleHints): Survey {
+  const { dialect } = survey;
+  refuseStrangeText(dialect, head.bytes);
+  const separators = dialect.separator ? [dialect.separator] : (SEPARATORS.get(dialect.format) ?? ['']);
+  const readings = separators
+    .filter((separator, index) => index === 0 || head.bytes.includes(separator))
+    .map((separator) => readWith({ ...survey, dialect: { ...dialect, separator } }, head))
+    .sort((left, right) => right.regularity - left.regularity || right.numbers - left.numbers);
+  const [best] = readings;
+  const rivals = readings.filter(({ regularity, numbers }) => regularity === best.regularity && (numbers > 0 || best.numbers === 0));
+  if (rivals.length === 1 || best.regularity === 0 || best.numbers === 0) return best.survey;
+  const settled = rivals.find((rival) => rival.survey.dialect.separator === earlier?.separator);
+  if (settled || dialect.format !== 'csv') return (settled ?? best).survey;
+  const choices = rivals.map((rival) => shown(rival.survey.dialect.separator)).join(' or ');
+  throw badInput(`${nameOf(dialect.file)}:${survey.startLine}: the separator could be ${choices}. Name it with --sep.`);
+}
+
+function refuseStrangeText({ file }: Dialect, bytes: Buffer): void {
+  const lineFeed = bytes.indexOf(LINE_FEED);
+  const firstLine = lineFeed < 0 ? bytes : bytes.subarray(0, lineFeed);
+  if (lineFeed < 0 && firstLine.subarray(0, -1).includes(CARRIAGE_RETURN)) {
+    throw badInput(`${nameOf(file)}:1: lines end in a bare CR, as on old Macs. Save the file with LF or CRLF, or pipe it through: tr '\\r' '\\n'`);
+  }
+  if (firstLine.length > 3 && [0, 1].some((at) => firstLine[at] === 0 && firstLine[at + 2] === 0)) throw badInput(`${nameOf(file)}:1: ${NOT_UTF8} or utf-16le.`);
+}
+
+function readWith(survey: Survey, head: Head): Reading {
+  const records = sampleRecords(survey, head, USUAL_FIELDS);
+  const width = commonest(records.map(({ fields }) => fields.length));
+  const regular = records.filter(({ fields }) => fields.length === width && width > 1);
+  const numbers = regular.reduce((sum, { fields }) => sum + fields.filter(looksNumeric).length, 0);
+  return { survey: { ...survey, records }, regularity: regular.length / Math.max(records.length, 1), numbers };
+}
+
+/** The earliest of the values that come most often. */
+export function commonest(values: number[]): number {
+  const count = (value: number): number => values.filter((other) => other === value).length;
+  return values.reduce((best, value) => (count(value) > count(best) ? value : best), values[0] ?? 0);
+}
+
+/** A part whose batches hold every field of a record. */
+export function samplePart(dialect: Dialect, width: number, names?: string[]): Part {
+  const sources = Array.from({ length: width }, (_, index) => index);
+  return { ...dialect, hasRecords: true, dataStart: 0, dataLine: 1, leastFields: 0, mostFields: width, names, sources };
+}
+
+/** Reads records of up to `width` fields, and starts again with more room if one is wider. */
+function sampleRecords(survey: Survey, head: Head, width: number): SampleRecord[] {
+  const part = samplePart(survey.dialect, width);
+  const scanner = scannerFor(part);
+  const batch = new RecordBatch(part, 1);
+  const window = TextWindow.of(head.bytes.subarray(survey.start), head.isWhole);
+  const records: SampleRecord[] = [];
+  batch.lineBase = survey.startLine;
+  while (records.length < SAMPLE_RECORDS) {
+    window.scanInto(batch, scanner);
+    if (batch.badRecords.length > 0 && width < MAX_FIELDS) return sampleRecords(survey, head, MAX_FIELDS);
+    if (batch.count === 0) break;
+    const fieldCount = scanner instanceof DelimitedScanner ? scanner.fieldCount : 2;
+    const fields = batch.columns.slice(0, fieldCount).map((column) => column.text(0));
+    const end = Math.min(survey.start + window.position - TEXT_START, head.bytes.length);
+    records.push({ fields, line: batch.lineOf(0), end, endLine: batch.lineBase + window.line });
+  }
+  return records;
+}

@@ -1,0 +1,153 @@
+// What the parts look like once their headers are settled, and where a field is in each.
+import { inlineContext } from '../base/threads.js';
+import { nameOf, type InputFile } from './find.js';
+import { commonest } from './formats/text-sample.js';
+import { filledWidth, hasHeader, headerIndex, looseName, type HeaderEvidence } from './header.js';
+import { badInput, counted, listed, shown } from './messages.js';
+import type { Field, RecordOptions } from './options.js';
+import type { Part } from './part.js';
+import { NULL_TEXT } from './record-batch.js';
+import { surveyFile, type SampleRecord, type Survey } from './survey.js';
+
+/** A part before any field is chosen, with its first data records. */
+export interface Layout {
+  part: Part;
+  samples: SampleRecord[];
+}
+
+export interface Layouts {
+  all: Layout[];
+  /** Those that say something about the fields. */
+  telling: Layout[];
+  assumed: string[];
+}
+
+export interface Wishes extends Pick<HeaderEvidence, 'measures' | 'mayBeText'> {
+  fields: Field[];
+  signal?: AbortSignal;
+}
+
+export async function layOut(files: InputFile[], options: RecordOptions, { fields, signal, ...evidence }: Wishes): Promise<Layouts> {
+  const context = inlineContext({ signal });
+  const partitions = new Set(files.flatMap((file) => file.partitions.map(([name]) => looseName(name))));
+  const names = fields.filter((field) => typeof field === 'string').filter((name) => !partitions.has(looseName(name)));
+  const surveys: Survey[] = [];
+  for (const file of files) {
+    surveys.push(await surveyFile(file, options, names, surveys.findLast(({ isEmpty }) => !isEmpty)?.dialect));
+    await context.pause();
+  }
+  const unnamed = surveys.filter((survey) => !survey.names && survey.records.length > 0);
+  const isHeaded = unnamed.length > 0 && hasHeader(unnamed, { ...evidence, header: options.header, names });
+  const all = surveys.map((survey) => layoutOf(survey, isHeaded && !survey.names ? headerIndex(survey, names) : -1));
+  const assumed = unnamed.length > 0 ? assumptions(unnamed[0], options, isHeaded ? headerIndex(unnamed[0], names) : -1) : [];
+  return { all, telling: all.filter(({ part }) => part.hasRecords), assumed };
+}
+
+function layoutOf({ dialect, start, startLine, names, records, isEmpty }: Survey, headerAt: number): Layout {
+  const header = records[headerAt] as SampleRecord | undefined;
+  const samples = records.slice(headerAt + 1);
+  const mostFields = names?.length ?? header?.fields.length ?? commonest(samples.map(({ fields }) => fields.length));
+  const fitting = header ? [header] : samples.filter(({ fields }) => fields.length === mostFields);
+  const part: Part = {
+    ...dialect,
+    hasRecords: !isEmpty,
+    dataStart: header?.end ?? start,
+    dataLine: header?.endLine ?? startLine,
+    leastFields: names?.length ?? Math.max(1, ...fitting.map(filledWidth)),
+    mostFields: Math.max(mostFields, 1),
+    names: names ?? header?.fields.map((name) => name.trim()),
+    sources: [],
+  };
+  return { part, samples };
+}
+
+function assumptions({ dialect, records }: Survey, options: RecordOptions, headerAt: number): string[] {
+  const assumed: string[] = [];
+  const usual = dialect.format === 'csv' ? ',' : '\t';
+  if (options.sep === undefined && dialect.separator !== usual) assumed.push(`Fields are separated by ${shown(dialect.separator)}.`);
+  if (headerAt > 0) assumed.push(`What stands above line ${records[headerAt].line} is a title.`);
+  if (options.header !== undefined) return assumed;
+  return [...assumed, headerAt < 0 ? 'There is no header.' : `Line ${records[headerAt].line} is a header: ${listed(records[headerAt].fields)}.`];
+}
+
+/** The index of the name: as it is written, or else in another case. */
+function indexOfName(names: string[], name: string, part: Part): number {
+  const matching = (same: (other: string) => boolean): number[] => [...names.keys()].filter((index) => same(names[index]));
+  const exact = matching((other) => other === name);
+  const found = exact.length > 0 ? exact : matching((other) => looseName(other) === looseName(name));
+  if (found.length <= 1) return found[0] ?? -1;
+  throw badInput(`${nameOf(part.file)}: fields ${found.map((index) => index + 1).join(' and ')} are both named ${shown(name)}. Give a position instead.`);
+}
+
+export function isJson({ format }: Part): boolean {
+  return format === 'json' || format === 'jsonl';
+}
+
+/** The index of a field among the part's own, or the text of its partition, or undefined if it has neither. */
+export function findField(part: Part, field: Field): number | string | undefined {
+  if (typeof field === 'number') return field <= part.mostFields ? field - 1 : undefined;
+  const index = indexOfName(part.names ?? [], field, part);
+  if (index >= 0) return index;
+  const { partitions } = part.file;
+  return partitions[indexOfName(partitions.map(([name]) => name), field, part)]?.[1];
+}
+
+/** The field as the input itself names it, so that two ways to ask for one field compare equal. */
+export function canonicalField(telling: Layout[], field: Field): Field {
+  const part = telling.find((layout) => findField(layout.part, field) !== undefined)?.part;
+  if (!part) return field;
+  const source = findField(part, field);
+  if (typeof source === 'number') return part.names?.[source] || source + 1;
+  return part.file.partitions.find(([name]) => looseName(name) === looseName(String(field)))![0];
+}
+
+/** Settles where each field is in each part. */
+export function bindFields({ all, telling }: Layouts, fields: Field[]): Part[] {
+  const known = fields.map((field) => (telling.some(({ part }) => findField(part, field) !== undefined) ? canonicalField(telling, field) : undefined));
+  return all.map(({ part, samples }) => {
+    if (!part.hasRecords) return part;
+    // With no record to go by, the reader reports what is wrong with the first, if there is one.
+    if (samples.length === 0 && !part.names?.length) return blindPart(part, fields);
+    const bound = { ...part, names: part.names && [...part.names] };
+    bound.sources = fields.map((field, index) => {
+      const name = known[index];
+      const source = isJson(part) && name !== undefined ? jsonSource(bound, String(name)) : findField(part, field);
+      if (source === undefined) throw unknownField(part, field, samples);
+      if (typeof source === 'number') bound.leastFields = Math.max(bound.leastFields, source + 1);
+      return source;
+    });
+    return bound;
+  });
+}
+
+/** Properties come in any order and may be missing, so they go by name, and one that this part has not shown yet may still come. */
+function jsonSource(part: Part, name: string): number | string {
+  const isPartition = part.file.partitions.some(([partition]) => partition === name);
+  const index = part.names!.indexOf(name);
+  if (index >= 0) return index;
+  const source = isPartition || !/^\d+$/.test(name) ? findField(part, name) : undefined;
+  return source ?? (part.mostFields = part.names!.push(name)) - 1;
+}
+
+function blindPart(part: Part, fields: Field[]): Part {
+  return { ...part, leastFields: 2, mostFields: 2, sources: fields.map(() => NULL_TEXT) };
+}
+
+function unknownField(part: Part, field: Field, samples: SampleRecord[]): Error {
+  const place = nameOf(part.file);
+  if (typeof field === 'number') {
+    return badInput(`${place}:${samples[0]?.line ?? 1}: there is no field ${field}, as records have ${counted(part.mostFields, 'field')}.${separatorAdvice(part, samples)}`);
+  }
+  const names = [...(part.names ?? []), ...part.file.partitions.map(([name]) => name)];
+  const known = names.length > 0 ? `The fields are ${listed(names)}.` : 'Without a header, give positions from 1.';
+  return badInput(`${place} has no field ${shown(field)}. ${known}${separatorAdvice(part, samples)}`);
+}
+
+/** Records of a single field mostly mean that the format or the separator is another. */
+export function separatorAdvice(part: Part, samples: SampleRecord[]): string {
+  if (part.mostFields > 1 || (part.format !== 'tsv' && part.format !== 'csv')) return '';
+  const text = samples[0]?.fields[0] ?? part.names?.[0] ?? '';
+  const guesses: [RegExp, string][] = [[/^\s*\{/, 'jsonl'], [/^\s*\[/, 'json'], [/^\(.*\)$/, 'tuples'], [/^ *\d+ /, 'uniq'], [/[,;]/, 'csv']];
+  const format = guesses.find(([pattern]) => pattern.test(text))?.[1];
+  return ` If the fields are not separated by ${shown(part.separator)}, give --sep or --format${format ? `, such as --format ${format}` : ''}.`;
+}

@@ -1,0 +1,103 @@
+// Reads a column of a batch as exact units.
+import type { RareValue } from '../cell/loose-cells.js';
+import { shown } from './messages.js';
+import { isNullMeasure, readNumber } from './numbers.js';
+import type { FieldColumn, RecordBatch } from './record-batch.js';
+
+const MINUS = 0x2d;
+const DOT = 0x2e;
+const ZERO = 0x30;
+/** Any number of this many digits is a safe integer. */
+const SAFE_DIGITS = 15;
+const POWERS_OF_TEN = Float64Array.from({ length: SAFE_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
+
+export class Measures {
+  /** Safe integers. NaN means a value in `rare`, or else no cell: a null, an empty field or a rejected record. */
+  readonly units: Float64Array;
+  readonly rare = new Map<number, RareValue>();
+  /** Whether `units` has any NaN. */
+  hasGaps = false;
+  serial = -1;
+  scale = 0;
+
+  constructor(capacity: number) {
+    this.units = new Float64Array(capacity);
+  }
+}
+
+const measuresByColumn = new WeakMap<FieldColumn, Measures>();
+
+/** Rejects each record whose field is no number at this scale. Asking again for the same batch costs nothing. */
+export function measuresOf(batch: RecordBatch, columnIndex: number, scale: number, packText?: (text: string) => Uint8Array): Measures {
+  const column = batch.columns[columnIndex];
+  let measures = measuresByColumn.get(column);
+  if (!measures) measuresByColumn.set(column, (measures = new Measures(batch.capacity)));
+  if (measures.serial === batch.serial && measures.scale === scale) return measures;
+  const { units, rare } = measures;
+  rare.clear();
+  Object.assign(measures, { serial: batch.serial, scale, hasGaps: false });
+  if (readPlainNumbers(column, batch.count, scale, units) && !packText) return measures;
+  for (let record = 0; record < batch.count; record++) {
+    if (!Number.isNaN(units[record]) && !(packText && hasLeadingZero(column, record))) continue;
+    const value = column.starts[record] === column.ends[record] || column.isNull(record) ? undefined : readRare(batch, columnIndex, record, scale, packText);
+    units[record] = typeof value === 'number' ? value : NaN;
+    if (typeof value === 'number') continue;
+    measures.hasGaps = true;
+    if (value !== undefined) rare.set(record, value);
+  }
+  return measures;
+}
+
+/** A Put of a code such as 007 keeps it as text. */
+function hasLeadingZero({ bytes, starts, ends }: FieldColumn, record: number): boolean {
+  const start = starts[record];
+  return ends[record] - start > 1 && bytes[start] === ZERO && bytes[start + 1] !== DOT;
+}
+
+function readRare(batch: RecordBatch, columnIndex: number, record: number, scale: number, packText?: (text: string) => Uint8Array): number | RareValue | undefined {
+  const column = batch.columns[columnIndex];
+  const text = column.text(record);
+  if (packText && (hasLeadingZero(column, record) || !/^-?\d+(\.\d+)?([eE][+-]?\d+)?$/.test(text))) return packText(text);
+  if (isNullMeasure(text)) return undefined;
+  const units = readNumber(text, scale, batch.part.separator === ';');
+  if (typeof units !== 'object') return units;
+  const advice = batch.lineOf(record) === 1 && batch.linesBefore() === 0 && !batch.part.names && !/\d/.test(text) ? '. If this is a header, use --header' : '';
+  batch.reject(record, `${batch.describe(columnIndex)} is ${shown(text)}, ${units.fault}${advice}`);
+  return undefined;
+}
+
+/** Reads -12 and 12.50 from their bytes, and leaves NaN for all else. Every step is exact. Returns whether it read them all. */
+function readPlainNumbers({ bytes, starts, ends }: FieldColumn, count: number, scale: number, units: Float64Array): boolean {
+  let isComplete = true;
+  for (let record = 0; record < count; record++) {
+    const end = ends[record];
+    let at = starts[record];
+    const isNegative = bytes[at] === MINUS;
+    if (isNegative) at++;
+    const first = at;
+    let value = 0;
+    for (; at < end; at++) {
+      const digit = bytes[at] - ZERO;
+      if (digit >>> 0 > 9) break;
+      value = value * 10 + digit;
+    }
+    if (at === first || at - first + scale > SAFE_DIGITS) value = NaN;
+    else if (at < end) value = withFraction(value, bytes, at, end, scale);
+    else if (scale > 0) value *= POWERS_OF_TEN[scale];
+    if (Number.isNaN(value)) isComplete = false;
+    units[record] = isNegative ? 0 - value : value;
+  }
+  return isComplete;
+}
+
+function withFraction(value: number, bytes: Buffer, dot: number, end: number, scale: number): number {
+  const places = end - dot - 1;
+  // The dot of 1.000 may be a thousands separator.
+  if (bytes[dot] !== DOT || (places === 3 && scale < 3)) return NaN;
+  for (let place = 1; place <= places; place++) {
+    const digit = bytes[dot + place] - ZERO;
+    if (digit >>> 0 > (place <= scale ? 9 : 0)) return NaN;
+    if (place <= scale) value = value * 10 + digit;
+  }
+  return places < scale ? value * POWERS_OF_TEN[scale - places] : value;
+}
