@@ -10,6 +10,8 @@ export const MAX_BATCH_BYTES = 64 << 20;
 export const MAX_RECORD_BYTES = 16 << 20;
 /** Of one record of delimited text. */
 export const MAX_FIELDS = 16_384;
+/** Of one page of a Parquet column, which is unpacked whole. */
+export const MAX_PARQUET_PAGE_BYTES = 128 << 20;
 export const MAX_SCALE = 18;
 export const MAX_VERSIONS = 1000;
 /** Store files that one thread keeps open. Others are opened again when they are needed. */

@@ -5,6 +5,7 @@ import { NO_BYTES } from '../base/bytes.js';
 import { DiskFile } from '../base/disk.js';
 import { hasCode, StoreError } from '../base/errors.js';
 import type { Checksum } from './checksum.js';
+import { UnreadableBytes } from './formats/text-window.js';
 import type { Dialect } from './part.js';
 import { streamChunks } from './streams.js';
 
@@ -16,9 +17,6 @@ export interface ByteSource {
   read(target: Buffer): number | Promise<number>;
   close(): void | Promise<void>;
 }
-
-/** Bytes that cannot be unzipped or decoded. The reader adds how far it had come. */
-export class UnreadableBytes extends Error {}
 
 type Packing = Pick<Dialect, 'file' | 'isGzip' | 'encoding'>;
 

@@ -1,7 +1,7 @@
 // Divides the input among threads, as contiguous lists of splits of about equal weight.
 import { compareBytes } from '../base/bytes.js';
 import { CHUNK_BYTES, FileRange, isPlainFile } from './byte-source.js';
-import { scannerFor } from './formats/text.js';
+import { scannerFor } from './formats/scan.js';
 import { LINE_FEED, TEXT_START, TextWindow } from './formats/text-window.js';
 import { wholeOf, type Part, type RecordPlan, type Split } from './part.js';
 import { RecordBatch, type FieldColumn } from './record-batch.js';
@@ -42,6 +42,7 @@ function nearerEnd({ start, end }: Split, wish: number): number {
 /** An offset near `wish` at which a split can start, if the part has one. */
 async function findCut(plan: RecordPlan, part: Part, wish: number): Promise<number | undefined> {
   if (!part.hasRecords || !isPlainFile(part) || part.format === 'json' || part.format === 'sequencefile') return undefined;
+  if (part.format === 'parquet') return wish;
   const from = Math.max(wish, part.dataStart);
   const bytes = Buffer.allocUnsafe(CHUNK_BYTES);
   const range = new FileRange(part.file.path, from, part.file.sizeBytes);
@@ -59,7 +60,7 @@ function firstKeyChange({ keyFields }: RecordPlan, part: Part, text: Buffer): nu
   // Most rows are short, and this code is cold, so a small batch comes first.
   for (const mostRecords of keyFields.length > 0 ? [32, undefined] : []) {
     const batch = new RecordBatch(part, mostRecords);
-    TextWindow.of(text, false).scanInto(batch, scannerFor(part));
+    TextWindow.of(text, false).scanInto(batch, scannerFor(batch));
     for (let record = 1; record < batch.count; record++) {
       const differs = ({ view, starts, ends }: FieldColumn): boolean => compareBytes(view, starts[0], ends[0], view, starts[record], ends[record]) !== 0;
       if (keyFields.some((index) => differs(batch.columns[index]))) return text.lastIndexOf(LINE_FEED, batch.raw.starts[record] - TEXT_START - 1) + 1;

@@ -2,6 +2,7 @@
 import { nameOf } from './find.js';
 import { commonest } from './formats/text-sample.js';
 import { badInput, listed } from './messages.js';
+import { looseName } from './names.js';
 import { isNullMeasure, looksNumeric } from './numbers.js';
 import type { Field } from './options.js';
 import type { SampleRecord, Survey } from './survey.js';
@@ -15,10 +16,6 @@ export interface HeaderEvidence {
   measures: Field[] | 'last' | 'any';
   /** Whether a measure may be text, as in a Put. */
   mayBeText: boolean;
-}
-
-export function looseName(name: string): string {
-  return name.trim().toLowerCase().normalize();
 }
 
 /** How many fields there are, less the empty ones at the end. */

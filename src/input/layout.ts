@@ -1,13 +1,18 @@
 // What the parts look like once their headers are settled, and where a field is in each.
 import { inlineContext } from '../base/threads.js';
 import { nameOf, type InputFile } from './find.js';
+import { missingNames } from './formats/json-sample.js';
 import { commonest } from './formats/text-sample.js';
-import { filledWidth, hasHeader, headerIndex, looseName, type HeaderEvidence } from './header.js';
+import { filledWidth, hasHeader, headerIndex, type HeaderEvidence } from './header.js';
 import { badInput, counted, listed, shown } from './messages.js';
+import { looseName } from './names.js';
 import type { Field, RecordOptions } from './options.js';
 import type { Part } from './part.js';
 import { NULL_TEXT } from './record-batch.js';
-import { surveyFile, type SampleRecord, type Survey } from './survey.js';
+import { surveyFile, type SampleRecord, type Survey, type SurveyHints } from './survey.js';
+
+/** How many parts are read far down for a JSON property. It keeps the refusal of a misspelt name quick. */
+const MOST_PARTS_SEARCHED = 8;
 
 /** A part before any field is chosen, with its first data records. */
 export interface Layout {
@@ -32,15 +37,24 @@ export async function layOut(files: InputFile[], options: RecordOptions, { field
   const partitions = new Set(files.flatMap((file) => file.partitions.map(([name]) => looseName(name))));
   const names = fields.filter((field) => typeof field === 'string').filter((name) => !partitions.has(looseName(name)));
   const surveys: Survey[] = [];
+  const hints: SurveyHints = { wantedNames: names, earlier: undefined, needsRecords: evidence.measures === 'last' };
   for (const file of files) {
-    surveys.push(await surveyFile(file, options, names, surveys.findLast(({ isEmpty }) => !isEmpty)?.dialect));
+    const survey = await surveyFile(file, options, hints);
+    surveys.push(survey);
+    hints.wantedNames = surveys.length < MOST_PARTS_SEARCHED ? missingNames(survey, hints.wantedNames) : [];
+    if (!survey.isEmpty) hints.earlier = survey.dialect;
+    hints.needsRecords &&= survey.records.length === 0;
     await context.pause();
   }
   const unnamed = surveys.filter((survey) => !survey.names && survey.records.length > 0);
   const isHeaded = unnamed.length > 0 && hasHeader(unnamed, { ...evidence, header: options.header, names });
   const all = surveys.map((survey) => layoutOf(survey, isHeaded && !survey.names ? headerIndex(survey, names) : -1));
   const assumed = unnamed.length > 0 ? assumptions(unnamed[0], options, isHeaded ? headerIndex(unnamed[0], names) : -1) : [];
-  return { all, telling: all.filter(({ part }) => part.hasRecords), assumed };
+  return { all, telling: all.filter(isTelling), assumed };
+}
+
+function isTelling({ part, samples }: Layout): boolean {
+  return part.hasRecords && (samples.length > 0 || Boolean(part.names?.length));
 }
 
 function layoutOf({ dialect, start, startLine, names, records, isEmpty }: Survey, headerAt: number): Layout {
@@ -107,7 +121,7 @@ export function bindFields({ all, telling }: Layouts, fields: Field[]): Part[] {
   return all.map(({ part, samples }) => {
     if (!part.hasRecords) return part;
     // With no record to go by, the reader reports what is wrong with the first, if there is one.
-    if (samples.length === 0 && !part.names?.length) return blindPart(part, fields);
+    if (!isTelling({ part, samples })) return blindPart(part, fields);
     const bound = { ...part, names: part.names && [...part.names] };
     bound.sources = fields.map((field, index) => {
       const name = known[index];

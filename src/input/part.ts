@@ -11,6 +11,15 @@ export interface Dialect {
   encoding: string;
   separator: string;
   escape?: string;
+  sequence?: SequenceHeader;
+}
+
+export interface SequenceHeader {
+  keyClass: string;
+  valueClass: string;
+  codec: string | undefined;
+  isInBlocks: boolean;
+  sync: Uint8Array;
 }
 
 /** One file, and where the plan's fields are in it. */

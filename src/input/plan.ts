@@ -60,7 +60,7 @@ export function planInput(files: InputFile[], options: InputOptions & JobOptions
     const isWhole = given.row.length > 0 && given.values.length > 0;
     const wishes = { fields: fieldsOf(given), measures: isWhole ? fieldList(options.value) : ('last' as const), mayBeText: given.put };
     const layouts = await layOut(files, options, { ...wishes, signal: options.signal });
-    const first = layouts.telling.find(({ samples }) => samples.length > 0);
+    const first = layouts.telling.find(({ samples }) => samples.length > 0) ?? layouts.telling.at(0);
     if (first && !isWhole && !isDefault) throw needsOptions(first, `${given.row.length > 0 ? '--value or --count' : '--row'} is missing`);
     const mapping = isWhole ? given : defaultMapping(layouts, first, options);
     const fields = [...new Set(fieldsOf(mapping))];
@@ -132,8 +132,8 @@ function allFields(telling: Layout[]): Field[] {
 
 /** Two fields are row and delta. Three are row, qualifier and delta, unless the second could be a delta too. */
 function defaultMapping(layouts: Layouts, first: Layout | undefined, options: InputOptions): Mapping {
-  const peers = layouts.telling.filter(({ samples }) => samples.length > 0);
-  const model = first && (isJson(first.part) ? peers.reduce((best, next) => (next.part.mostFields > best.part.mostFields ? next : best)) : first);
+  const wider = (best: Layout, next: Layout): Layout => (isJson(next.part) && next.part.mostFields > best.part.mostFields ? next : best);
+  const model = first && isJson(first.part) ? layouts.telling.reduce(wider, first) : first;
   const width = model ? Math.max(model.part.leastFields, Math.min(model.part.mostFields, 2)) : 2;
   if (model && (width < 2 || width > 3)) throw needsOptions(model, `records have ${counted(width, 'field')}`);
   if (model && width === 3) {
@@ -142,8 +142,9 @@ function defaultMapping(layouts: Layouts, first: Layout | undefined, options: In
     if (options.column !== undefined) throw needsOptions(model, 'records have 3 fields, and --column leaves no use for the second');
   }
   for (const layout of layouts.telling) {
-    if (!layout.part.names || (layout.part.leastFields <= width && !isJson(layout.part))) layout.part.leastFields = layout.part.mostFields = width;
-    else if (layout.part.leastFields > width && layout.samples.length > 0) throw needsOptions(layout, `records have ${width} fields in another part`);
+    const { part } = layout;
+    if (!part.names || part.leastFields === width) part.leastFields = part.mostFields = width;
+    else if (!isJson(part)) throw needsOptions(layout, `records have ${width} fields in another part`);
   }
   if (model) layouts.assumed.push(width === 2 ? 'Field 1 is the row and field 2 the value.' : 'Field 1 is the row, field 2 the qualifier and field 3 the value.');
   return givenMapping({ ...options, row: 1, value: width, count: false, qualifier: width === 3 ? 2 : undefined });

@@ -17,7 +17,7 @@ export async function previewInput(plan: InputPlan, count: number): Promise<Prev
   const mapper = new CellMapper(plan.recipe);
   const preview: PreviewCell[] = [];
   for (const part of plan.parts) {
-    for await (const batch of batchesOf(wholeOf(part))) {
+    for await (const batch of await batchesOf(wholeOf(part))) {
       if (batch.count === 0) continue;
       const cells = mapper.map(batch);
       for (let index = 0; index < cells.count && preview.length < count; index++) preview.push(cellAt(cells, index, plan.recipe.scale));

@@ -98,6 +98,18 @@ export class RecordBatch {
     this.columns = part.sources.map((source) => (typeof source === 'number' ? this.ownColumns.get(source)! : FieldColumn.constant(source, capacity)));
   }
 
+  /** Bad records count too, or a file of nothing else would pile them up. */
+  get isFull(): boolean {
+    return this.count + this.badRecords.length >= this.capacity;
+  }
+
+  /** Counts the record whose slices were just set. */
+  add(line: number, rawStart: number, rawEnd: number): void {
+    this.raw.starts[this.count] = rawStart;
+    this.raw.ends[this.count] = rawEnd;
+    this.lines[this.count++] = line;
+  }
+
   /** The record's `file:line`. */
   locate(record: number): string {
     return this.locateLine(this.lineOf(record));
@@ -126,7 +138,7 @@ export class RecordBatch {
     this.rejected[record] = 1;
     this.rejectedCount++;
     const { raw } = this;
-    const bytes = raw.bytes === NO_BYTES ? this.columns.map((column) => column.text(record)).join('\t') : raw.bytes.subarray(raw.starts[record], raw.ends[record]);
+    const bytes = raw.ends[record] === 0 ? this.columns.map((column) => column.text(record)).join('\t') : raw.bytes.subarray(raw.starts[record], raw.ends[record]);
     this.badRecords.push({ line: this.lineOf(record), reason, raw: Buffer.from(bytes) });
   }
 

@@ -6,7 +6,7 @@ import type { CellSink } from '../cell/loose-cells.js';
 import { batchesOf } from './batches.js';
 import { CellMapper } from './cell-mapper.js';
 import { Checksum } from './checksum.js';
-import { Miscut } from './formats/text.js';
+import { Miscut } from './formats/scan.js';
 import { badInput, counted } from './messages.js';
 import type { RecordPlan, Split } from './part.js';
 import type { InputPlan } from './plan.js';
@@ -64,7 +64,7 @@ export async function readRecords(share: Share, visit: RecordVisitor, context: T
 async function readSplit(share: Share, splitIndex: number, visit: RecordVisitor, bad: BadRecordLog, context: TaskContext): Promise<void> {
   const checksum = new Checksum();
   let reportedBytes = 0;
-  for await (const batch of batchesOf(share.splits[splitIndex], checksum)) {
+  for await (const batch of await batchesOf(share.splits[splitIndex], checksum)) {
     if (batch.count > 0) await visit(batch);
     share.records[share.index] += batch.count - batch.rejectedCount;
     if (batch.badRecords.length > 0) bad.take(batch);

@@ -1,7 +1,8 @@
 // Looks at the start of one file: its format, its separator and its first records.
-import { openBytes, UnreadableBytes } from './byte-source.js';
+import { openBytes } from './byte-source.js';
 import { nameOf, type InputFile } from './find.js';
 import { sampleText } from './formats/text-sample.js';
+import { UnreadableBytes } from './formats/text-window.js';
 import { badInput } from './messages.js';
 import { spelledOut, type Format, type RecordOptions } from './options.js';
 import type { Dialect } from './part.js';
@@ -32,7 +33,17 @@ export interface Head {
   isWhole: boolean;
 }
 
+export interface SurveyHints {
+  /** Properties to look for far down a JSON file, as no other part has shown them. */
+  wantedNames: string[];
+  /** The dialect of the part before, which settles a doubt about the separator. */
+  earlier: Dialect | undefined;
+  /** Whether to fetch records even where the format names the fields and they are costly. */
+  needsRecords: boolean;
+}
+
 const MAGIC_BYTES = 10;
+const SEQUENCE_HEADER_BYTES = 64 << 10;
 
 const FORMAT_OF_EXTENSION = new Map<string, Format>([
   ['csv', 'csv'], ['json', 'json'], ['jsonl', 'jsonl'], ['ndjson', 'jsonl'], ['parquet', 'parquet'], ['seq', 'sequencefile'],
@@ -66,10 +77,11 @@ export async function readHead(dialect: Dialect, lengthBytes: number): Promise<H
   }
 }
 
-/** `earlier` is the dialect of the part before, which settles a doubt about the separator. `wantedNames` are looked for harder. */
-export async function surveyFile(file: InputFile, options: RecordOptions, wantedNames: string[], earlier?: Dialect): Promise<Survey> {
+export async function surveyFile(file: InputFile, options: RecordOptions, hints: SurveyHints): Promise<Survey> {
   const dialect = await dialectOf(file, options);
-  return sampleText(dialect, (lengthBytes) => readHead(dialect, lengthBytes), { wantedNames, earlier, isFormatGiven: options.format !== undefined });
+  if (dialect.format === 'parquet') return (await import('./parquet/index.js')).surveyParquet(dialect, hints.needsRecords);
+  if (dialect.format !== 'sequencefile') return sampleText(dialect, (lengthBytes) => readHead(dialect, lengthBytes), hints);
+  return (await import('./formats/sequence-file.js')).surveySequenceFile(dialect, await readHead(dialect, SEQUENCE_HEADER_BYTES));
 }
 
 async function dialectOf(file: InputFile, options: RecordOptions): Promise<Dialect> {
@@ -86,6 +98,7 @@ async function dialectOf(file: InputFile, options: RecordOptions): Promise<Diale
   const unsupported = UNSUPPORTED.find(([start]) => magic.startsWith(start))?.[1] ?? (isHadoopCodec ? `compressed with ${extension}` : undefined);
   if (unsupported) throw badInput(`${nameOf(file)} is ${unsupported}, which is not supported. Give it as plain or gzipped text, through a pipe if need be.`);
   const marked = magic.startsWith('\xff\xfe') ? 'utf-16le' : magic.startsWith('\xfe\xff') ? 'utf-16be' : magic.startsWith('\xef\xbb\xbf') ? 'utf-8' : undefined;
+  if (format === 'pairs' && extension === 'csv') dialect.separator ||= ',';
   return { ...dialect, format, encoding: marked ?? new TextDecoder(options.encoding).encoding };
 }
 

@@ -30,7 +30,7 @@ export class DelimitedScanner implements Scanner {
   scan(window: TextWindow, batch: RecordBatch): void {
     do {
       if (this.separator.length === 1) this.scanPlain(window, batch);
-    } while (batch.count < batch.capacity && this.scanOne(window, batch));
+    } while (!batch.isFull && this.scanOne(window, batch));
   }
 
   unfinished(window: TextWindow): string | undefined {
@@ -56,8 +56,7 @@ export class DelimitedScanner implements Scanner {
         let end: number;
         if (bytes[at] === quote) {
           end = findEither(view, ++start, repeated(QUOTE), LINE_FEEDS);
-          if (bytes[end] !== QUOTE || (escape !== QUOTE && bytes[end - 1] === escape)) break records;
-          if (escape !== QUOTE && findEither(view, start, repeated(QUOTE), repeated(escape)) < end) break records;
+          if (bytes[end] !== QUOTE || (escape !== QUOTE && findEither(view, start, repeated(QUOTE), repeated(escape)) < end)) break records;
           at = bytes[end + 1] === CARRIAGE_RETURN && field === lastField ? end + 2 : end + 1;
           quoteBytes += 2;
         } else {
@@ -106,11 +105,9 @@ export class DelimitedScanner implements Scanner {
     if (fault && (!isEmptyRow || this.hasStrayQuote)) window.refuse(batch, window.line, position, at, fault);
     else if (!isEmptyRow) {
       for (let field = fields; field < this.mostFields; field++) starts[offsets[field] + count] = ends[offsets[field] + count] = 0;
-      batch.raw.starts[count] = position;
-      batch.raw.ends[count] = at;
-      batch.lines[batch.count++] = window.line;
+      batch.add(window.line, position, at);
     }
-    window.line += this.quote === NO_BYTE ? 1 : countLines(bytes, position, at + 1);
+    window.line += this.quote === NO_BYTE ? 1 : countLines(window.view, position, at + 1);
     window.position = at + 1;
     return true;
   }

@@ -1,36 +1,37 @@
 // The first records of a text file, and which separator they have.
-import { isUtf8 } from 'node:buffer';
 import { MAX_FIELDS, MAX_RECORD_BYTES } from '../../base/limits.js';
 import { nameOf } from '../find.js';
-import { badInput, RECORD_TOO_LONG, shown } from '../messages.js';
+import { badInput, shown } from '../messages.js';
 import { looksNumeric } from '../numbers.js';
-import type { Dialect, Part } from '../part.js';
+import type { Dialect } from '../part.js';
 import { RecordBatch } from '../record-batch.js';
-import type { Head, SampleRecord, Survey } from '../survey.js';
+import type { Head, SampleRecord, Survey, SurveyHints } from '../survey.js';
 import { DelimitedScanner } from './delimited.js';
-import { CARRIAGE_RETURN, LINE_FEED, SPACE, TEXT_START, TextWindow } from './text-window.js';
-import { NOT_UTF8, scannerFor } from './text.js';
+import { missingNames, sampleJson } from './json-sample.js';
+import { KEY_AND_COUNT } from './key-count.js';
+import { SAMPLE_RECORDS, samplePart, scanHead } from './sample.js';
+import { NOT_UTF8, scannerFor, tooLong } from './scan.js';
+import { CARRIAGE_RETURN, LINE_FEED, SPACE } from './text-window.js';
 
-export const SAMPLE_RECORDS = 40;
 const FIRST_HEAD_BYTES = 8 << 10;
 /** Enough for a title, a header and some data. */
 const LEAST_SAMPLE_RECORDS = 8;
 const USUAL_FIELDS = 32;
 
-const SEPARATORS = new Map([['csv', [',', ';', '\t', '|']], ['tsv', ['\t', '\x01']], ['pairs', ['\t', ',', ' ']]]);
+const SEPARATORS = new Map([['csv', [',', ';', '\t', '|']], ['tsv', ['\t', '\x01']], ['pairs', ['\t']]]);
 
-export interface SampleHints {
-  wantedNames: string[];
-  earlier?: Dialect;
-  isFormatGiven: boolean;
-}
-
-export async function sampleText(dialect: Dialect, readHead: (lengthBytes: number) => Promise<Head>, hints: SampleHints): Promise<Survey> {
+export async function sampleText(dialect: Dialect, readHead: (lengthBytes: number) => Promise<Head>, hints: SurveyHints): Promise<Survey> {
+  const isJson = dialect.format === 'json' || dialect.format === 'jsonl';
   for (let lengthBytes = FIRST_HEAD_BYTES; ; lengthBytes = Math.min(lengthBytes * 8, MAX_RECORD_BYTES + FIRST_HEAD_BYTES)) {
     const head = await readHead(lengthBytes);
-    const survey = sampleLines(startOf(dialect, head), head, hints);
-    const isEnough = survey.records.length >= LEAST_SAMPLE_RECORDS;
-    if (isEnough || head.isWhole || lengthBytes > MAX_RECORD_BYTES) return survey;
+    const start = startOf(dialect, head);
+    refuseStrangeText(dialect, head.bytes, isJson);
+    const survey = isJson ? sampleJson(start, head, hints.wantedNames) : sampleLines(start, head, hints);
+    const isEnough = survey.records.length >= LEAST_SAMPLE_RECORDS && !(isJson && missingNames(survey, hints.wantedNames).length > 0);
+    if (isEnough || head.isWhole) return survey;
+    if (lengthBytes <= MAX_RECORD_BYTES) continue;
+    if (survey.records.length > 0) return survey;
+    throw badInput(`${nameOf(dialect.file)}:${start.startLine}: ${tooLong(dialect)}.`);
   }
 }
 
@@ -49,10 +50,10 @@ interface Reading {
   numbers: number;
 }
 
-function sampleLines(survey: Survey, head: Head, { earlier }: SampleHints): Survey {
+function sampleLines(survey: Survey, head: Head, { earlier }: SurveyHints): Survey {
   const { dialect } = survey;
-  refuseStrangeText(dialect, head.bytes);
-  const separators = dialect.separator ? [dialect.separator] : (SEPARATORS.get(dialect.format) ?? ['']);
+  if (!SEPARATORS.has(dialect.format)) return { ...readWith(survey, head).survey, names: KEY_AND_COUNT };
+  const separators = dialect.separator ? [dialect.separator] : SEPARATORS.get(dialect.format)!;
   const readings = separators
     .filter((separator, index) => index === 0 || head.bytes.includes(separator))
     .map((separator) => readWith({ ...survey, dialect: { ...dialect, separator } }, head))
@@ -66,10 +67,10 @@ function sampleLines(survey: Survey, head: Head, { earlier }: SampleHints): Surv
   throw badInput(`${nameOf(dialect.file)}:${survey.startLine}: the separator could be ${choices}. Name it with --sep.`);
 }
 
-function refuseStrangeText({ file }: Dialect, bytes: Buffer): void {
+function refuseStrangeText({ file }: Dialect, bytes: Buffer, isJson: boolean): void {
   const lineFeed = bytes.indexOf(LINE_FEED);
   const firstLine = lineFeed < 0 ? bytes : bytes.subarray(0, lineFeed);
-  if (lineFeed < 0 && firstLine.subarray(0, -1).includes(CARRIAGE_RETURN)) {
+  if (lineFeed < 0 && !isJson && firstLine.subarray(0, -1).includes(CARRIAGE_RETURN)) {
     throw badInput(`${nameOf(file)}:1: lines end in a bare CR, as on old Macs. Save the file with LF or CRLF, or pipe it through: tr '\\r' '\\n'`);
   }
   if (firstLine.length > 3 && [0, 1].some((at) => firstLine[at] === 0 && firstLine[at + 2] === 0)) throw badInput(`${nameOf(file)}:1: ${NOT_UTF8} or utf-16le.`);
@@ -89,28 +90,18 @@ export function commonest(values: number[]): number {
   return values.reduce((best, value) => (count(value) > count(best) ? value : best), values[0] ?? 0);
 }
 
-/** A part whose batches hold every field of a record. */
-export function samplePart(dialect: Dialect, width: number, names?: string[]): Part {
-  const sources = Array.from({ length: width }, (_, index) => index);
-  return { ...dialect, hasRecords: true, dataStart: 0, dataLine: 1, leastFields: 0, mostFields: width, names, sources };
-}
-
 /** Reads records of up to `width` fields, and starts again with more room if one is wider. */
 function sampleRecords(survey: Survey, head: Head, width: number): SampleRecord[] {
-  const part = samplePart(survey.dialect, width);
-  const scanner = scannerFor(part);
-  const batch = new RecordBatch(part, 1);
-  const window = TextWindow.of(head.bytes.subarray(survey.start), head.isWhole);
+  const batch = new RecordBatch(samplePart(survey.dialect, width), 1);
+  const scanner = scannerFor(batch);
   const records: SampleRecord[] = [];
-  batch.lineBase = survey.startLine;
-  while (records.length < SAMPLE_RECORDS) {
-    window.scanInto(batch, scanner);
-    if (batch.badRecords.length > 0 && width < MAX_FIELDS) return sampleRecords(survey, head, MAX_FIELDS);
-    if (batch.count === 0) break;
-    const fieldCount = scanner instanceof DelimitedScanner ? scanner.fieldCount : 2;
+  for (const end of scanHead(survey, head, batch, scanner)) {
+    const fieldCount = scanner instanceof DelimitedScanner ? scanner.fieldCount : KEY_AND_COUNT.length;
+    if (fieldCount > width && width < MAX_FIELDS) return sampleRecords(survey, head, Math.min(fieldCount * 2, MAX_FIELDS));
+    if (batch.count === 0) continue;
     const fields = batch.columns.slice(0, fieldCount).map((column) => column.text(0));
-    const end = Math.min(survey.start + window.position - TEXT_START, head.bytes.length);
-    records.push({ fields, line: batch.lineOf(0), end, endLine: batch.lineBase + window.line });
+    const line = batch.lineOf(0);
+    if (records.push({ fields, line, end, endLine: line + batch.raw.text(0).split('\n').length }) === SAMPLE_RECORDS) break;
   }
   return records;
 }

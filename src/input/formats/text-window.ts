@@ -20,6 +20,9 @@ export const NULL_START = 0;
 export const NULL_END = 2;
 export const TEXT_START = 8;
 
+/** Bytes past which reading cannot go on. The reader adds how far it had come. */
+export class UnreadableBytes extends Error {}
+
 export interface Scanner {
   /** Adds records until the batch is full or no whole one is left, and moves the window's `position` and `line` past them. */
   scan(window: TextWindow, batch: RecordBatch): void;
@@ -40,7 +43,11 @@ export class TextWindow {
   /** Whether the text ends at `limit`. */
   isLast = false;
 
-  constructor(capacity: number) {
+  private readonly hasLines: boolean;
+
+  /** Text in lines gets the last line feed that it may lack. A binary format is left as it is. */
+  constructor(capacity: number, hasLines = true) {
+    this.hasLines = hasLines;
     this.capacity = capacity;
     this.bytes = TextWindow.allocate(capacity);
     this.view = viewOf(this.bytes);
@@ -80,7 +87,7 @@ export class TextWindow {
   private extend(count: number, isLast: boolean): void {
     this.limit += count;
     this.isLast = isLast;
-    if (isLast && this.unreadBytes > 0 && this.bytes[this.limit - 1] !== LINE_FEED) this.bytes[this.limit++] = LINE_FEED;
+    if (isLast && this.hasLines && this.unreadBytes > 0 && this.bytes[this.limit - 1] !== LINE_FEED) this.bytes[this.limit++] = LINE_FEED;
     this.bytes.fill(LINE_FEED, this.limit, this.limit + SLACK_BYTES);
   }
 
@@ -121,8 +128,18 @@ export function findEither(view: DataView, at: number, first: number, second: nu
 
 export const LINE_FEEDS = 0x0a0a0a0a;
 
-export function countLines(bytes: Buffer, start: number, end: number): number {
+/** It reads whole words, so the view needs slack. */
+export function countLines(view: DataView, start: number, end: number): number {
   let count = 0;
-  for (let at = start; at < end; at++) if (bytes[at] === LINE_FEED) count++;
+  for (let at = start; at < end; at += 4) {
+    const word = view.getInt32(at, true) ^ LINE_FEEDS;
+    // Unlike the test in findEither, this one has no borrows and so marks every byte exactly.
+    const found = ~(((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) & 0x80808080;
+    if (found !== 0) count += Math.imul((end - at < 4 ? found << (32 - 8 * (end - at)) : found) >>> 7, 0x01010101) >>> 24;
+  }
   return count;
+}
+
+export function isDigit(byte: number): boolean {
+  return byte >= 0x30 && byte <= 0x39;
 }

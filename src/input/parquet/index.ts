@@ -1,0 +1,104 @@
+// Parquet. hyparquet reads the footer, the page headers and the rare encodings. Values go from pages to slices here,
+// since its own reader makes an object of each one and holds a whole row group.
+import type { ColumnMetaData, RowGroup } from 'hyparquet';
+import { DiskFile } from '../../base/disk.js';
+import { StoreError } from '../../base/errors.js';
+import { CHUNK_BYTES, FileRange } from '../byte-source.js';
+import type { Checksum } from '../checksum.js';
+import { nameOf } from '../find.js';
+import { CODECS } from '../formats/codecs.js';
+import { SAMPLE_RECORDS, samplePart } from '../formats/sample.js';
+import { badInput, shown } from '../messages.js';
+import { wholeOf, type Dialect, type Split } from '../part.js';
+import { RecordBatch } from '../record-batch.js';
+import type { SampleRecord, Survey } from '../survey.js';
+import { ColumnReader, startOfChunk } from './column.js';
+import { readFooter, type Footer, type ParquetField } from './footer.js';
+
+/** Long values make a batch shorter, as the row group's own sizes foretell. */
+const USUAL_BATCH_BYTES = 1 << 20;
+
+export async function surveyParquet(dialect: Dialect, needsRecords: boolean): Promise<Survey> {
+  const { file, isGzip } = dialect;
+  if (file.isStream || isGzip) throw badInput(`${nameOf(file)} is Parquet, which is read from its end. Give it as a plain file, not gzipped or through a pipe.`);
+  const disk = new DiskFile(file.path, 'r');
+  let footer: Footer;
+  try {
+    footer = readFooter(disk, file.sizeBytes);
+  } finally {
+    disk.close();
+  }
+  const names = footer.fields.map(({ name }) => name);
+  const isEmpty = footer.groups.every((group) => group.num_rows === 0n);
+  return { dialect, start: 0, startLine: 1, names, records: needsRecords ? await firstRecords(dialect, names, footer) : [], isEmpty };
+}
+
+async function firstRecords(dialect: Dialect, names: string[], { fields }: Footer): Promise<SampleRecord[]> {
+  const sources = fields.map(({ column }, index) => (column === undefined ? '[…]' : index));
+  for await (const { columns, count } of parquetBatches(wholeOf({ ...samplePart(dialect, names.length, names), sources }))) {
+    const recordAt = (_: unknown, record: number): SampleRecord => ({ fields: columns.map((column) => column.text(record)), line: record + 1, end: 0, endLine: 0 });
+    return Array.from({ length: Math.min(count, SAMPLE_RECORDS) }, recordAt);
+  }
+  return [];
+}
+
+/** A row group belongs to the split that holds its middle. */
+function middleOf({ columns }: RowGroup, sizeBytes: number): number {
+  const chunks = columns.map((column) => column.meta_data!);
+  const middle = startOfChunk(chunks[0]) + chunks.reduce((sum, chunk) => sum + Number(chunk.total_compressed_size), 0) / 2;
+  if (!(middle >= 0 && middle < sizeBytes)) throw new RangeError('a row group lies outside the file');
+  return middle;
+}
+
+function chunkOf(path: string, { columns }: RowGroup, { name, column }: ParquetField): ColumnMetaData {
+  if (column === undefined) throw badInput(`${path}: field ${shown(name)} is a list or a map, which cannot be a key or a value.`);
+  const chunk = columns[column].meta_data!;
+  if (CODECS.has(chunk.codec)) return chunk;
+  throw badInput(`${path} is compressed with the codec ${chunk.codec ?? 'of a later Parquet'}, which is not supported. Write it with snappy, gzip, zstd, LZ4 or Brotli.`);
+}
+
+/** Decodes only the wanted columns. The checksum is of all the split's bytes, and keeps pace with the rows. */
+export async function* parquetBatches({ part, start, end }: Split, checksum?: Checksum): AsyncGenerator<RecordBatch> {
+  const { path, sizeBytes } = part.file;
+  const batch = new RecordBatch(part);
+  const file = new DiskFile(path, 'r');
+  let range: FileRange | undefined;
+  batch.lineBase = 1;
+  batch.lines.set([...batch.lines.keys()]);
+  try {
+    const { fields, groups } = readFooter(file, sizeBytes);
+    const wanted = [...batch.ownColumns].map(([index, column]) => ({ field: fields[index], column, reader: new ColumnReader(file, fields[index]) }));
+    const isMine = (group: RowGroup): boolean => group.num_rows !== 0n && middleOf(group, sizeBytes) >= start && middleOf(group, sizeBytes) < end;
+    const rows = groups.filter(isMine).reduce((sum, group) => sum + Number(group.num_rows), 0);
+    const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - start));
+    let rowsDone = 0;
+    range = new FileRange(path, start, end, checksum);
+    for (const group of groups) {
+      const groupRows = Number(group.num_rows);
+      if (!isMine(group)) {
+        batch.lineBase += groupRows;
+        continue;
+      }
+      const chunks = wanted.map(({ field }) => chunkOf(path, group, field));
+      const rowBytes = chunks.reduce((sum, { total_uncompressed_size: size }) => sum + Number(size), 1) / groupRows;
+      const mostRecords = Math.min(batch.capacity, Math.max(1, Math.floor(USUAL_BATCH_BYTES / rowBytes) || 1));
+      wanted.forEach(({ reader }, index) => reader.open(chunks[index]));
+      for (let rest = groupRows; rest > 0; rest -= batch.count, batch.lineBase += batch.count) {
+        batch.clear();
+        batch.count = Math.min(rest, mostRecords, ...wanted.map(({ reader }) => reader.available()));
+        for (const { reader, column } of wanted) reader.fill(column, batch.count);
+        rowsDone += batch.count;
+        while (checksum && checksum.lengthBytes < ((end - start) * rowsDone) / rows && range.read(chunk) > 0);
+        yield batch;
+      }
+    }
+    batch.clear();
+    while (checksum && range.read(chunk) > 0) yield batch;
+  } catch (error) {
+    if (error instanceof StoreError) throw error;
+    throw badInput(`${batch.locateLine(batch.lineBase)}: cannot read the Parquet data here: ${(error as Error).message}. Copy or write the file again.`, error);
+  } finally {
+    file.close();
+    range?.close();
+  }
+}
