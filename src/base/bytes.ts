@@ -83,6 +83,11 @@ export class Slab {
     this.bytes[this.length++] = byte;
   }
 
+  /** The bytes in use, without a copy. */
+  get contents(): Buffer {
+    return this.bytes.subarray(0, this.length);
+  }
+
   /** A copy of a slice, safe to keep. */
   copy(start = 0, end: number = this.length): Buffer {
     return Buffer.from(this.bytes.subarray(start, end));

@@ -1,6 +1,7 @@
 // The seam through which a store's files are read and written, so that tests can fail or drop any operation.
 import fs from 'node:fs';
 import { promisify } from 'node:util';
+import { Slab } from './bytes.js';
 import { damaged, hasCode, StoreError } from './errors.js';
 
 /** The bare operations. Tests replace members of this object; the rest of the code uses the functions below it. */
@@ -9,6 +10,7 @@ export const disk = {
   close: (descriptor: number): void => fs.closeSync(descriptor),
   read: (descriptor: number, bytes: Uint8Array, position: number): number => fs.readSync(descriptor, bytes, 0, bytes.length, position),
   write: (descriptor: number, bytes: Uint8Array, position: number): number => fs.writeSync(descriptor, bytes, 0, bytes.length, position),
+  truncate: (descriptor: number, length: number): void => fs.ftruncateSync(descriptor, length),
   size: (descriptor: number): number => fs.fstatSync(descriptor).size,
   /** Makes a file's data and length durable. */
   sync: promisify(fs.fdatasync) as (descriptor: number) => Promise<void>,
@@ -49,7 +51,7 @@ export class DiskFile {
   readonly path: string;
   private descriptor: number;
 
-  constructor(path: string, flags: 'r' | 'r+' | 'w' | 'wx') {
+  constructor(path: string, flags: 'r' | 'r+' | 'w' | 'wx' | 'wx+') {
     this.path = path;
     this.descriptor = attempt('open', path, () => disk.open(path, flags));
   }
@@ -80,6 +82,10 @@ export class DiskFile {
     }
   }
 
+  truncate(length: number): void {
+    attempt('shorten', this.path, () => disk.truncate(this.descriptor, length));
+  }
+
   sync(): Promise<void> {
     return disk.sync(this.descriptor).catch(failure('sync', this.path));
   }
@@ -96,11 +102,23 @@ export class DiskFile {
   }
 }
 
-export function readWholeFile(path: string): Buffer {
+/** Undefined if what the operation needs is not there. */
+export function ifFound<Result>(operation: () => Result): Result | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (hasCode(error, 'NOT_FOUND')) return undefined;
+    throw error;
+  }
+}
+
+/** Reads a file from `position` to its end, or to `end` if that comes first. */
+export function readFile(path: string, position = 0, end = Infinity): Slab {
   const file = new DiskFile(path, 'r');
   try {
-    const bytes = Buffer.allocUnsafe(file.size());
-    return bytes.subarray(0, file.readSome(bytes, 0));
+    const slab = new Slab(Math.max(0, Math.min(end, file.size()) - position));
+    slab.length = file.readSome(slab.bytes.subarray(0, slab.capacity), position);
+    return slab;
   } finally {
     file.close();
   }

@@ -17,3 +17,6 @@ export const MAX_VERSIONS = 1000;
 /** Store files that one thread keeps open. Others are opened again when they are needed. */
 export const MAX_OPEN_FILES = 96;
 export const MAX_OPEN_FILES_IN_WORKER = 16;
+/** For sorting a load and for the memstore. */
+export const DEFAULT_MEMORY_BYTES = 128 << 20;
+export const LEAST_MEMORY_BYTES = 1024;

@@ -1,0 +1,99 @@
+// A most-significant-byte radix sort of byte strings.
+import { compareBytes, sharedLength, type Slab } from './bytes.js';
+
+/** Groups up to this size are sorted by insertion. */
+const SMALL_GROUP = 10;
+/** One bucket for each byte, after one for strings that have ended. */
+const BUCKETS = 257;
+
+export function identityOrder(count: number): Int32Array {
+  const ids = new Int32Array(count);
+  for (let id = 0; id < count; id++) ids[id] = id;
+  return ids;
+}
+
+/** Returns the ids of distinct slices in bytewise order. Slice i lies from offsets[i] to offsets[i + 1]. */
+export function sortSlices(slab: Slab, offsets: Int32Array, count: number): Int32Array {
+  const ids = identityOrder(count);
+  if (count <= SMALL_GROUP) {
+    sortByInsertion(slab.view, offsets, ids, 0, count, 0);
+    return ids;
+  }
+  const work: RadixWork = { slab, offsets, ids, moved: new Int32Array(count), digits: new Uint16Array(count), sizes: new Int32Array(BUCKETS), stack: [0, count, 0] };
+  // An explicit stack, since keys of many kilobytes could nest deeper than calls may.
+  while (work.stack.length > 0) {
+    const depth = work.stack.pop()!;
+    const end = work.stack.pop()!;
+    const start = work.stack.pop()!;
+    distribute(work, start, end, depth + commonLength(slab.view, offsets, ids, start, end, depth));
+  }
+  return ids;
+}
+
+interface RadixWork {
+  slab: Slab;
+  offsets: Int32Array;
+  ids: Int32Array;
+  moved: Int32Array;
+  digits: Uint16Array;
+  /** All zero between calls. */
+  sizes: Int32Array;
+  /** The start, end and depth of each group that is still to be sorted. */
+  stack: number[];
+}
+
+/** How many more bytes the whole group shares, so that a long common prefix costs one pass. */
+function commonLength(view: DataView, offsets: Int32Array, ids: Int32Array, start: number, end: number, depth: number): number {
+  const first = offsets[ids[start]] + depth;
+  let length = offsets[ids[start] + 1] - first;
+  for (let index = end - 1; index > start && length > 0; index--) {
+    const at = offsets[ids[index]] + depth;
+    length = sharedLength(view, first, view, at, Math.min(length, offsets[ids[index] + 1] - at));
+  }
+  return length;
+}
+
+/** Orders a group by its byte at `depth`, and sorts or stacks the groups that this leaves. */
+function distribute({ slab, offsets, ids, moved, digits, sizes, stack }: RadixWork, start: number, end: number, depth: number): void {
+  const bytes = slab.bytes;
+  let lowest = BUCKETS;
+  let highest = 0;
+  for (let index = start; index < end; index++) {
+    const id = ids[index];
+    const at = offsets[id] + depth;
+    const digit = at < offsets[id + 1] ? bytes[at] + 1 : 0;
+    digits[index] = digit;
+    moved[index] = id;
+    sizes[digit]++;
+    lowest = Math.min(lowest, digit);
+    highest = Math.max(highest, digit);
+  }
+  for (let digit = lowest, at = start; digit <= highest; digit++) {
+    const size = sizes[digit];
+    sizes[digit] = at;
+    at += size;
+  }
+  for (let index = start; index < end; index++) ids[sizes[digits[index]]++] = moved[index];
+  for (let digit = lowest, from = start; digit <= highest; digit++) {
+    const to = sizes[digit];
+    sizes[digit] = 0;
+    if (to - from > SMALL_GROUP) stack.push(from, to, depth + 1);
+    else if (to - from > 1) sortByInsertion(slab.view, offsets, ids, from, to, depth + 1);
+    from = to;
+  }
+}
+
+function sortByInsertion(view: DataView, offsets: Int32Array, ids: Int32Array, start: number, end: number, depth: number): void {
+  for (let index = start + 1; index < end; index++) {
+    const id = ids[index];
+    const from = offsets[id] + depth;
+    const to = offsets[id + 1];
+    let place = index;
+    for (; place > start; place--) {
+      const before = ids[place - 1];
+      if (compareBytes(view, offsets[before] + depth, offsets[before + 1], view, from, to) < 0) break;
+      ids[place] = before;
+    }
+    ids[place] = id;
+  }
+}

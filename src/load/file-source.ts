@@ -1,0 +1,50 @@
+import { prepareWorkers, threadsFor } from '../base/threads.js';
+import type { JobOptions } from '../base/options.js';
+import { closeInputs, findInputs, givenMapping, type InputFile, type InputOptions, type InputPlan, planInput, previewInput, readInput, type ReadSummary } from '../input/index.js';
+import type { SorterOptions } from '../spill/sorter.js';
+import { isPrepared, preparedSource } from './prepared-source.js';
+import { sortTask } from './sort-task.js';
+import type { FamilyScales, LoadSource, Produced } from './source.js';
+import { chooseFamily, chooseScale } from './target.js';
+
+const PREVIEW_CELLS = 10;
+/** An input this large is sure to get workers, so they can start while it is planned. */
+const EARLY_BYTES_PER_THREAD = 4 << 20;
+
+export function producedFrom({ records, badRecords, checksums, sizes, recordCounts }: ReadSummary, assumed: string[]): Omit<Produced, 'outputs'> {
+  return { records, badRecords, assumed, files: checksums.map((checksum, index) => ({ checksum, sizeBytes: sizes[index], records: recordCounts[index] })) };
+}
+
+/** The source for paths: text and Parquet in any format, or store files that `build` prepared. */
+export async function pathSource(
+  table: string,
+  paths: string | readonly string[],
+  options: InputOptions & JobOptions & { replace?: boolean },
+  known: FamilyScales,
+): Promise<LoadSource> {
+  const files = findInputs(paths, options);
+  if (files.some(isPrepared)) return preparedSource(table, files, options, known);
+  const family = chooseFamily(table, options.family ?? givenMapping(options).family, known);
+  const scale = chooseScale({ table, family }, options, known);
+  prepareWorkers(threadsFor(files.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0), EARLY_BYTES_PER_THREAD));
+  const wholePlan = await planInput(files, { ...options, scale });
+  // The files that are left keep the plan of them all, in which the others may have told a header from data.
+  const planOf = (taken: InputFile[]): InputPlan => ({ ...wholePlan, parts: wholePlan.parts.filter(takenFrom(taken)) });
+  return {
+    tables: [table],
+    files,
+    mapping: { ...wholePlan.mapping, family },
+    preview: async () => ({ format: wholePlan.format, firstCells: await previewInput(wholePlan, PREVIEW_CELLS) }),
+    async produce(taken, { folder, memoryBytes, signal, onProgress }) {
+      const sorterFor = (shareCount: number): SorterOptions => ({ folder, memoryBytes: memoryBytes / shareCount, label: { family, scale } });
+      const { results, summary } = await readInput(planOf(taken), sortTask, (share, count) => ({ share, sorter: sorterFor(count) }), { signal, onProgress });
+      return { ...producedFrom(summary, wholePlan.assumed), outputs: [{ table, family, scale, runs: results.flat() }] };
+    },
+    close: () => closeInputs(files),
+  };
+}
+
+function takenFrom(files: InputFile[]): (part: { file: InputFile }) => boolean {
+  const paths = new Set(files.map(({ realPath }) => realPath));
+  return ({ file }) => paths.has(file.realPath);
+}

@@ -1,0 +1,63 @@
+// What belongs in a store's folder.
+import { dirname, resolve } from 'node:path';
+import { ifFound, listFolder, makeFolder, syncFolder } from '../base/disk.js';
+import { hasCode, StoreError } from '../base/errors.js';
+import { LOCK_SUFFIX } from '../base/lock.js';
+import { UNANNOUNCED_SUFFIX } from '../base/presence.js';
+import { LOG_SUFFIX } from '../memstore/log.js';
+import { STORE_FILE_SUFFIX } from '../storefile/footer.js';
+import { HISTORY_SUFFIX } from './history.js';
+import { LEDGER_SUFFIX, MANIFEST_NAME, NEW_MANIFEST_NAME } from './manifest.js';
+
+/** A folder in which the writer prepares files. */
+export const WORK_SUFFIX = '.work';
+/** A folder in which another process prepares files, and that process's presence. */
+export const STAGING_SUFFIX = '.staging';
+export const OWNER_SUFFIX = '.owner';
+/** Stands in a first backup until its manifest does. */
+export const UNFINISHED_BACKUP_NAME = 'UNFINISHED-BACKUP';
+
+/** Only names that Sumstone could have made are ever removed as litter. */
+export function isOwnName(name: string, ...suffixes: string[]): boolean {
+  return suffixes.includes(/^(?:[\da-f]{16}|\d{8,})(\.\w+)$/.exec(name)?.[1] ?? '');
+}
+
+export function isDataName(name: string): boolean {
+  return isOwnName(name, STORE_FILE_SUFFIX, HISTORY_SUFFIX, LEDGER_SUFFIX, LOG_SUFFIX);
+}
+
+/** What a folder may hold and still count as empty. */
+export function isNeutralName(name: string): boolean {
+  return [NEW_MANIFEST_NAME, 'lost+found', '.DS_Store'].includes(name) || isOwnName(name, LOCK_SUFFIX, UNANNOUNCED_SUFFIX, WORK_SUFFIX, STAGING_SUFFIX, OWNER_SUFFIX);
+}
+
+export function notAStore(folder: string, reason: string): StoreError {
+  return new StoreError('NOT_A_STORE', `${folder} is not a Sumstone store: ${reason}.`);
+}
+
+/** The folder's names, or undefined if there is nothing at the path. */
+export function listStoreFolder(folder: string): string[] | undefined {
+  try {
+    return ifFound(() => listFolder(folder));
+  } catch (error) {
+    throw hasCode((error as Error).cause, 'ENOTDIR') ? notAStore(folder, 'it is a file, and a store is a folder') : error;
+  }
+}
+
+/** Throws unless the folder is a store, or with `mayCreate`, could become one. */
+export function checkStoreFolder(folder: string, mayCreate: boolean): void {
+  const names = listStoreFolder(folder);
+  if (names?.includes(MANIFEST_NAME)) return;
+  if (names?.includes(UNFINISHED_BACKUP_NAME)) throw notAStore(folder, 'it is a first backup that did not finish. Run the backup again');
+  if (names?.some(isDataName)) throw new StoreError('CORRUPT', `${folder} has a store's files but no ${MANIFEST_NAME}. Restore it from a backup.`);
+  const other = names?.find((name) => !isNeutralName(name));
+  if (other) throw notAStore(folder, `it holds other things, such as ${other}. Name a store${mayCreate ? ', or a new or empty folder' : ''}`);
+  if (!mayCreate) throw notAStore(folder, `${names ? 'it is empty' : 'there is no such folder'}. A store is created by its first load or write`);
+}
+
+/** Makes the folder, and its name durable. Returns the first folder that had to be made, if any. */
+export async function makeDurableFolder(folder: string): Promise<string | undefined> {
+  const firstMade = makeFolder(resolve(folder));
+  for (let made = resolve(folder); firstMade && made.length >= firstMade.length; made = dirname(made)) await syncFolder(dirname(made));
+  return firstMade;
+}

@@ -1,0 +1,208 @@
+import { ByteTable } from '../base/byte-table.js';
+import { resized } from '../base/bytes.js';
+import { mix } from '../base/hash.js';
+import { identityOrder } from '../base/sort-slices.js';
+import { CellBatch } from '../cell/batch.js';
+import { Fold, type FoldRules, type FoundCell, HAS_CELL, type Mishap, ROW_CLEARED } from '../cell/fold.js';
+import { NO_QUALIFIERS, Qualifiers, ranksOf } from '../cell/qualifiers.js';
+import type { Probe } from '../storefile/store-file.js';
+
+const BATCH_CELLS = 2048;
+/** What each costs beside its bytes, in the tables here and while it is sorted and written. */
+const ROW_OVERHEAD_BYTES = 48;
+const QUALIFIER_OVERHEAD_BYTES = 72;
+const CELL_BYTES = 48;
+/** More qualifiers than this are not kept from one filling of the table to the next. */
+const KEPT_QUALIFIERS = 2048;
+
+/**
+ * The combiner: cells in memory, one for each row and qualifier, given back in order. It serves loads and the memstore.
+ * Rows and qualifiers have ids, and a cell's number is its slot in the fold.
+ */
+export class CellTable {
+  readonly rows = new ByteTable();
+  readonly qualifiers = new ByteTable();
+  readonly fold: Fold;
+  cellCount = 0;
+  /** While rows come in ascending order, they are neither hashed nor sorted. */
+  isOrdered = true;
+  private cellRows = new Int32Array(8);
+  private cellQualifiers = new Int32Array(8);
+  /** While ordered: each qualifier's latest cell, plus one. */
+  private latestCells = new Int32Array(8);
+  /** Once not ordered: cells by row and qualifier, plus one, with open addressing. */
+  private slots = new Int32Array(0);
+  /** For a row whose family was deleted, how many cells there were then. Its cells among those are dead. */
+  private readonly clearedAt = new Map<number, number>();
+  private sorted = { qualifiers: NO_QUALIFIERS, ranks: new Int32Array(0) as Int32Array };
+
+  constructor(rules: FoldRules, onMishap: (row: Buffer, qualifier: Buffer, mishap: Mishap) => void) {
+    this.fold = new Fold(rules, (cell, mishap) => onMishap(this.rows.bytesOf(this.cellRows[cell]), this.qualifiers.bytesOf(this.cellQualifiers[cell]), mishap));
+  }
+
+  get memoryBytes(): number {
+    const { rows, qualifiers } = this;
+    const keyBytes = rows.slab.length + rows.count * ROW_OVERHEAD_BYTES + 2 * qualifiers.slab.length + qualifiers.count * QUALIFIER_OVERHEAD_BYTES;
+    return keyBytes + this.cellCount * CELL_BYTES + this.fold.columnBytes;
+  }
+
+  /** While ordered: the cell for a qualifier of the last row, whose cells start at `firstCell`. */
+  cellInLastRow(firstCell: number, qualifier: number): number {
+    if (qualifier >= this.latestCells.length) this.latestCells = resized(this.latestCells, 2 * qualifier);
+    const latest = this.latestCells[qualifier];
+    if (latest > firstCell) return latest - 1;
+    this.latestCells[qualifier] = this.cellCount + 1;
+    return this.addCell(this.rows.count - 1, qualifier);
+  }
+
+  /** From now on rows may come in any order. */
+  endOrder(): void {
+    this.isOrdered = false;
+    this.rehash();
+  }
+
+  /** Once not ordered: the cell for any row and qualifier. */
+  cellAt(row: number, qualifier: number): number {
+    const slot = this.slotOf(row, qualifier);
+    const known = this.slots[slot] - 1;
+    if (known >= 0 && !this.isDead(known)) return known;
+    const cell = this.addCell(row, qualifier);
+    this.slots[slot] = cell + 1;
+    if (this.cellCount * 2 >= this.slots.length) this.rehash();
+    return cell;
+  }
+
+  clearRow(row: number): void {
+    this.clearedAt.set(row, this.cellCount);
+  }
+
+  /** Once not ordered: does what StoreFile's `find` does. */
+  find({ row: rowKey, qualifier: qualifierKey }: Probe, found: FoundCell): number {
+    const row = this.rows.find(rowKey.view, 0, rowKey.length);
+    if (row < 0) return 0;
+    const cleared = this.clearedAt.has(row) ? ROW_CLEARED : 0;
+    const cell = this.slots[this.slotOf(row, this.qualifiers.find(qualifierKey.view, 0, qualifierKey.length))] - 1;
+    if (cell < 0 || this.isDead(cell)) return cleared;
+    this.fold.peek(cell, found);
+    return cleared | HAS_CELL;
+  }
+
+  private isDead(cell: number): boolean {
+    return this.clearedAt.size > 0 && cell < (this.clearedAt.get(this.cellRows[cell]) ?? 0);
+  }
+
+  private addCell(row: number, qualifier: number): number {
+    const cell = this.cellCount++;
+    if (cell === this.cellRows.length) this.grow();
+    this.cellRows[cell] = row;
+    this.cellQualifiers[cell] = qualifier;
+    return cell;
+  }
+
+  private grow(): void {
+    const length = this.cellRows.length * 2;
+    this.cellRows = resized(this.cellRows, length);
+    this.cellQualifiers = resized(this.cellQualifiers, length);
+    this.fold.reserve(length);
+  }
+
+  private slotOf(row: number, qualifier: number): number {
+    const { slots, cellRows, cellQualifiers } = this;
+    const mask = slots.length - 1;
+    let slot = mix((Math.imul(row, 0x9e3779b1) + qualifier) | 0) & mask;
+    for (let entry = slots[slot]; entry !== 0 && (cellRows[entry - 1] !== row || cellQualifiers[entry - 1] !== qualifier); entry = slots[slot]) {
+      slot = (slot + 1) & mask;
+    }
+    return slot;
+  }
+
+  private rehash(): void {
+    const length = 2 ** (32 - Math.clz32(this.cellCount * 2 + 8));
+    this.slots = length > this.slots.length ? new Int32Array(length) : this.slots.fill(0);
+    for (let cell = 0; cell < this.cellCount; cell++) this.slots[this.slotOf(this.cellRows[cell], this.cellQualifiers[cell])] = cell + 1;
+  }
+
+  /** Gives the cells in order and leaves the table empty and ordered. Each batch holds until the next is asked for. */
+  *drain(): Generator<CellBatch> {
+    this.rankQualifiers();
+    const rowOrder = this.isOrdered ? identityOrder(this.rows.count) : this.rows.sortedIds();
+    const place: DrainPlace = { rowOrder, cellOrder: this.orderCells(rowOrder), row: 0, cell: 0 };
+    const batch = CellBatch.take();
+    while (place.row < rowOrder.length) {
+      this.fillBatch(batch, place);
+      if (batch.rowCount > 0) yield batch;
+    }
+    batch.release();
+    this.reset();
+  }
+
+  private rankQualifiers(): void {
+    const { slab, offsets, count } = this.qualifiers;
+    if (this.sorted.qualifiers.count === count) return;
+    const order = this.qualifiers.sortedIds();
+    this.sorted = { qualifiers: Qualifiers.pick(slab, offsets, order), ranks: ranksOf(order) };
+  }
+
+  private orderCells(rowOrder: Int32Array): Int32Array {
+    const { cellRows, cellQualifiers, cellCount, sorted: { ranks } } = this;
+    const cells = identityOrder(cellCount);
+    let disorder = this.isOrdered ? 0 : -1;
+    // The sign bit is set by a cell that has the same row as the one before it, and a lower rank.
+    for (let cell = 1; cell < cellCount && disorder >= 0; cell++) {
+      disorder = (ranks[cellQualifiers[cell]] - ranks[cellQualifiers[cell - 1]]) & (cellRows[cell] - cellRows[cell - 1] - 1);
+    }
+    if (disorder >= 0) return cells;
+    const spare = new Int32Array(cellCount);
+    sortByRank(cells, spare, cellQualifiers, ranks);
+    sortByRank(spare, cells, cellRows, ranksOf(rowOrder));
+    return cells;
+  }
+
+  private fillBatch(batch: CellBatch, place: DrainPlace): void {
+    const { cellRows, cellQualifiers, cellCount, fold, rows, clearedAt, sorted: { ranks, qualifiers } } = this;
+    const { rowOrder, cellOrder } = place;
+    let { row, cell: next } = place;
+    const end = Math.min(cellCount, next + BATCH_CELLS);
+    batch.reset(qualifiers);
+    batch.reserve(Math.min(BATCH_CELLS, rowOrder.length), end - next);
+    for (; row < rowOrder.length && batch.rowCount < BATCH_CELLS; row++) {
+      const id = rowOrder[row];
+      const deadBefore = clearedAt.size > 0 ? (clearedAt.get(id) ?? -1) : -1;
+      for (; next < end && cellRows[cellOrder[next]] === id; next++) {
+        const cell = cellOrder[next];
+        if (cell < deadBefore) fold.takeColumn(cell);
+        else fold.take(cell, ranks[cellQualifiers[cell]], batch);
+      }
+      batch.endRow(rows.slab.view, rows.offsets[id], rows.offsets[id + 1], 0, deadBefore < 0 ? 0 : 1);
+      if (next === end && next < cellCount && cellRows[cellOrder[next]] === id) break;
+    }
+    place.row = row;
+    place.cell = next;
+  }
+
+  private reset(): void {
+    this.rows.clear();
+    this.clearedAt.clear();
+    this.latestCells.fill(0, 0, this.qualifiers.count);
+    this.cellCount = 0;
+    this.isOrdered = true;
+    if (this.qualifiers.count <= KEPT_QUALIFIERS && this.qualifiers.slab.length <= 32 * KEPT_QUALIFIERS) return;
+    this.qualifiers.clear();
+    this.sorted = { qualifiers: NO_QUALIFIERS, ranks: new Int32Array(0) };
+  }
+}
+
+interface DrainPlace {
+  rowOrder: Int32Array;
+  cellOrder: Int32Array;
+  row: number;
+  cell: number;
+}
+
+/** A stable counting sort of cells by ranks[ids[cell]]. */
+function sortByRank(cells: Int32Array, target: Int32Array, ids: Int32Array, ranks: Int32Array): void {
+  const starts = new Int32Array(ranks.length + 1);
+  for (let cell = 0; cell < cells.length; cell++) starts[ranks[ids[cell]] + 1]++;
+  for (let rank = 1; rank < ranks.length; rank++) starts[rank] += starts[rank - 1];
+  for (let index = 0; index < cells.length; index++) target[starts[ranks[ids[cells[index]]]]++] = cells[index];
+}

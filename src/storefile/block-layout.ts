@@ -1,0 +1,90 @@
+// The bytes of a block, shared by its encoder and its readers. docs/file-format.md has the full picture.
+//
+//   header | packed lists | common prefix, key suffixes | exceptions | compound cells
+//
+// A block is columnar. Each list holds small integers, less their minimum, in just as many bits as the largest needs.
+// So a constant list costs nothing, and any element can be read in place, which is how a get reads a block.
+
+export const MAX_BLOCK_CELLS = 1024;
+export const MAX_BLOCK_ROWS = 512;
+/** Keys are front-coded in bundles. A bundle's first key shares only the block's common prefix, so a search can start there. */
+export const BUNDLE_SHIFT = 4;
+export const BUNDLE_ROWS = 1 << BUNDLE_SHIFT;
+
+// Offsets of the header's fields.
+export const ROW_COUNT = 0;
+export const CELL_COUNT = 2;
+export const PREFIX_LENGTH = 4;
+export const FLAGS = 6;
+export const FIRST_EXCEPTION_CODE = 7;
+export const KEYS_OFFSET = 11;
+export const EXCEPTIONS_OFFSET = 15;
+export const COMPOUNDS_OFFSET = 19;
+
+// Offsets of the lists' descriptors: where the list is (2 bytes), its minimum (2) and its width in bits (1).
+export const BUNDLE_KEYS = 23;
+export const BUNDLE_CELLS = 28;
+export const SHARED_LENGTHS = 33;
+export const SUFFIX_LENGTHS = 38;
+export const CELL_COUNTS = 43;
+export const CLEARED = 48;
+export const QUALIFIER_IDS = 53;
+export const VALUE_CODES = 58;
+export const KINDS = 63;
+export const TIME_IDS = 68;
+export const HEADER_BYTES = 73;
+
+/** Flag: some value is negative, so codes are zigzag: 0, -1, 1, -2 and so on. */
+export const ZIGZAG = 1;
+/** Flag: exceptions are 8-byte floats. Otherwise they are 4-byte integers. */
+export const WIDE_EXCEPTIONS = 2;
+
+/** An element at any bit offset must fit one 32-bit read. */
+export const MAX_WIDTH = 25;
+
+/** Packs `count` values at `at`, fills in the list's descriptor, and returns where the list ends. */
+export function packList(view: DataView, list: number, at: number, values: Int32Array, count: number, minimum: number, width: number): number {
+  view.setUint16(list, at, true);
+  view.setUint16(list + 2, minimum, true);
+  view.setUint8(list + 4, width);
+  if (width === 0) return at;
+  let pending = 0;
+  let pendingBits = 0;
+  // The whole word is stored each time and the position moves by the bytes filled, so the loop has no branch.
+  for (let index = 0; index < count; index++) {
+    pending |= (values[index] - minimum) << pendingBits;
+    pendingBits += width;
+    view.setInt32(at, pending, true);
+    at += pendingBits >> 3;
+    // Two shifts, since one of 32 bits would shift by none.
+    const half = (pendingBits & ~7) >> 1;
+    pending = (pending >>> half) >>> half;
+    pendingBits &= 7;
+  }
+  return at + (pendingBits > 0 ? 1 : 0);
+}
+
+/** Reads one element of a list of the block at `base`. */
+export function readElement(view: DataView, base: number, list: number, index: number): number {
+  const place = view.getInt32(base + list, true);
+  const width = view.getUint8(base + list + 4);
+  const bit = index * width;
+  return (place >>> 16) + ((view.getInt32(base + (place & 0xffff) + (bit >> 3), true) >> (bit & 7)) & ((1 << width) - 1));
+}
+
+/** The value of all the list's elements, or -1 if they may differ. */
+export function constantOf(view: DataView, base: number, list: number): number {
+  return view.getUint8(base + list + 4) === 0 ? view.getUint16(base + list + 2, true) : -1;
+}
+
+/** Reads `count` elements from `first` on into the start of `target`. */
+export function unpackList(view: DataView, base: number, list: number, first: number, count: number, target: Int32Array): void {
+  const at = base + view.getUint16(base + list, true);
+  const minimum = view.getUint16(base + list + 2, true);
+  const width = view.getUint8(base + list + 4);
+  const mask = (1 << width) - 1;
+  if (width === 0) target.fill(minimum, 0, count);
+  else for (let index = 0, bit = first * width; index < count; index++, bit += width) {
+    target[index] = minimum + ((view.getInt32(at + (bit >> 3), true) >> (bit & 7)) & mask);
+  }
+}

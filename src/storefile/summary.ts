@@ -1,0 +1,62 @@
+import { resized, sharedLength, Slab } from '../base/bytes.js';
+import { hashBytes, secondHalf } from '../base/hash.js';
+import type { CellBatch } from '../cell/batch.js';
+import { COMPOUND, INCREMENT } from '../cell/column.js';
+import { buildBloom } from './bloom.js';
+import type { Footer } from './footer.js';
+import { TallyBuilder } from './tally.js';
+
+export type Summary = Pick<Footer, 'firstRow' | 'lastRow' | 'rows' | 'cells' | 'increments' | 'tally'>;
+
+/** Works out what a footer says of a file's cells: for the writer to record, and for a check to compare. */
+export class SummaryBuilder {
+  rows = 0;
+  readonly lastRow = new Slab();
+  private firstRow: Buffer | undefined;
+  private cells = 0;
+  private increments = 0;
+  private rowHashes = new Int32Array(64);
+  private readonly tally: TallyBuilder | undefined;
+
+  constructor(withTally: boolean) {
+    this.tally = withTally ? new TallyBuilder() : undefined;
+  }
+
+  /** Whether the batch goes on with the last row of the one before it. */
+  isContinuedBy({ keys, keyOffsets }: CellBatch): boolean {
+    const { view, length } = this.lastRow;
+    return this.rows > 0 && keyOffsets[1] === length && sharedLength(view, 0, keys.view, 0, length) === length;
+  }
+
+  /** The batch has at least one row. */
+  add(batch: CellBatch): void {
+    const { keys, keyOffsets, rowCount, cellCount, kinds } = batch;
+    const firstHash = 2 * (this.isContinuedBy(batch) ? this.rows - 1 : this.rows);
+    if (firstHash + 2 * rowCount > this.rowHashes.length) this.rowHashes = resized(this.rowHashes, 2 * (firstHash + 2 * rowCount));
+    const hashes = this.rowHashes;
+    for (let row = 0; row < rowCount; row++) {
+      hashes[firstHash + 2 * row] = hashBytes(keys.view, keyOffsets[row], keyOffsets[row + 1], 0);
+      hashes[firstHash + 2 * row + 1] = secondHalf[0];
+    }
+    this.tally?.add(batch, hashes, firstHash);
+    let increments = 0;
+    for (let cell = 0; cell < cellCount; cell++) {
+      if (kinds[cell] === INCREMENT || (kinds[cell] === COMPOUND && batch.columns[batch.values[cell]].pending)) increments++;
+    }
+    this.increments += increments;
+    this.cells += cellCount;
+    this.rows = firstHash / 2 + rowCount;
+    this.firstRow ??= batch.keyOf(0);
+    this.lastRow.length = 0;
+    this.lastRow.append(keys.view, keyOffsets[rowCount - 1], keyOffsets[rowCount]);
+  }
+
+  bloom(): Int32Array {
+    return buildBloom(this.rowHashes, this.rows);
+  }
+
+  finish(): Summary {
+    const { rows, cells, increments } = this;
+    return { firstRow: this.firstRow!, lastRow: this.lastRow.copy(), rows, cells, increments, tally: this.tally?.finish() };
+  }
+}

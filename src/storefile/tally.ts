@@ -1,0 +1,77 @@
+// What a load adds, summed up. The digest is a sum of hashes of (row, qualifier, kind, value), so it comes out the
+// same however the cells were ordered or divided among parts, threads and files.
+import { Slab } from '../base/bytes.js';
+import { hashBytes, mix, secondHalf } from '../base/hash.js';
+import { ExactSum } from '../cell/amount.js';
+import type { CellBatch } from '../cell/batch.js';
+import { COMPOUND, packColumn } from '../cell/column.js';
+import { NO_QUALIFIERS, type Qualifiers } from '../cell/qualifiers.js';
+
+export interface Tally {
+  digest: [number, number];
+  /** The sum of the integer cells, in units, as decimal text. */
+  total: string;
+}
+
+export function addTallies(tallies: Tally[]): Tally {
+  const half = (index: number): number => tallies.reduce((sum, { digest }) => (sum + digest[index]) | 0, 0);
+  return { digest: [half(0), half(1)], total: String(tallies.reduce((sum, { total }) => sum + BigInt(total), 0n)) };
+}
+
+const QUALIFIER_SEED = 0x5bd1e995;
+
+export class TallyBuilder {
+  private readonly digest = new Int32Array(2);
+  private readonly total = new ExactSum();
+  private qualifiers: Qualifiers = NO_QUALIFIERS;
+  private qualifierHashes = new Int32Array(0);
+
+  /** `rowHashes` has both halves of the hash of each row of the batch, from `firstHash` on. */
+  add(batch: CellBatch, rowHashes: Int32Array, firstHash: number): void {
+    if (batch.qualifiers !== this.qualifiers) this.hashQualifiers(batch.qualifiers);
+    const { cellOffsets, ranks, kinds, values, rowCount } = batch;
+    const { qualifierHashes, total } = this;
+    let [firstSum, secondSum] = this.digest;
+    for (let row = 0, cell = 0; row < rowCount; row++) {
+      const rowFirst = rowHashes[firstHash + 2 * row];
+      const rowSecond = rowHashes[firstHash + 2 * row + 1];
+      for (const end = cellOffsets[row + 1]; cell < end; cell++) {
+        const kind = kinds[cell];
+        let low = values[cell] | 0;
+        let high = Math.floor(values[cell] * 2 ** -32) | 0;
+        if (kind === COMPOUND) {
+          low = this.addCompound(batch, cell);
+          high = secondHalf[0];
+        } else {
+          total.addSafe(values[cell]);
+        }
+        const second = mix(((rowSecond ^ qualifierHashes[2 * ranks[cell] + 1]) + (high << 2) + kind) | 0);
+        const first = mix(((rowFirst ^ qualifierHashes[2 * ranks[cell]]) + Math.imul(low, 0x9e3779b1) + second) | 0);
+        firstSum = (firstSum + first) | 0;
+        secondSum = (secondSum + mix(first ^ second)) | 0;
+      }
+    }
+    this.digest.set([firstSum, secondSum]);
+  }
+
+  /** Returns the cell's hash, as `hashBytes` does. */
+  private addCompound(batch: CellBatch, cell: number): number {
+    const value = batch.valueOf(cell);
+    if (typeof value !== 'object') this.total.add(value);
+    const packed = Slab.of(packColumn(batch.columns[batch.values[cell]]));
+    return hashBytes(packed.view, 0, packed.length, 0);
+  }
+
+  private hashQualifiers(qualifiers: Qualifiers): void {
+    const { slab, offsets, count } = (this.qualifiers = qualifiers);
+    this.qualifierHashes = new Int32Array(2 * count);
+    for (let rank = 0; rank < count; rank++) {
+      this.qualifierHashes[2 * rank] = hashBytes(slab.view, offsets[rank], offsets[rank + 1], QUALIFIER_SEED);
+      this.qualifierHashes[2 * rank + 1] = secondHalf[0];
+    }
+  }
+
+  finish(): Tally {
+    return { digest: [this.digest[0], this.digest[1]], total: String(this.total.value) };
+  }
+}
