@@ -1,6 +1,7 @@
 // Builds dist/. Bundling keeps a command's start-up short and lets V8 see constants across modules.
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
+import { bundleNativeFree } from '../native-free/bundle.js';
 
 const shared = { bundle: true, format: 'esm', platform: 'node', target: 'node20', minifySyntax: true, logLevel: 'warning' };
 
@@ -24,4 +25,5 @@ await build({
   packages: 'external',
   define: { WORKER_ENTRY: '"./worker.js"' },
 });
+await bundleNativeFree(shared);
 if (existsSync('dist/cli.js')) chmodSync('dist/cli.js', 0o755);

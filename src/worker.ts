@@ -1,5 +1,6 @@
 // The entry of the pool's worker threads.
 import { parentPort } from 'node:worker_threads';
 import { serveTasks } from './base/tasks.js';
+import { CORE_TASKS } from './core-tasks.js';
 
-serveTasks(parentPort!, {});
+serveTasks(parentPort!, { ...CORE_TASKS });

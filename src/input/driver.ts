@@ -32,6 +32,8 @@ export interface ReadSummary {
   checksums: number[];
   /** How many raw bytes each had, which is news only for a stream. */
   sizes: number[];
+  /** How many good records each had. */
+  recordCounts: number[];
 }
 
 /** How many workers a read of this plan takes by default. */
@@ -84,12 +86,13 @@ function sharedNumbers(count: number): Float64Array {
 function sharesOf<Plan extends RecordPlan>(wholePlan: Plan, lists: Split[][]): Share<Plan>[] {
   const plan: Plan = { ...wholePlan, parts: [] };
   const states = new Int32Array(new SharedArrayBuffer(lists.length * Int32Array.BYTES_PER_ELEMENT));
-  const common = { plan, states, records: sharedNumbers(lists.length), badRecords: sharedNumbers(lists.length) };
+  const common = { plan, states, badRecords: sharedNumbers(lists.length) };
   return lists.map((splits, index) => ({
     ...common,
     index,
     splits,
     rejectsPath: index === 0 ? plan.rejects : plan.rejects && join(tmpdir(), `sumstone-rejects-${crypto.randomUUID()}`),
+    records: sharedNumbers(splits.length),
     checksums: sharedNumbers(splits.length),
     lengths: sharedNumbers(splits.length),
   }));
@@ -98,14 +101,16 @@ function sharesOf<Plan extends RecordPlan>(wholePlan: Plan, lists: Split[][]): S
 function summaryOf(shares: Share[]): ReadSummary {
   const checksums: number[] = [];
   const sizes: number[] = [];
+  const recordCounts: number[] = [];
   for (const share of shares) {
     share.splits.forEach(({ start }, index) => {
       checksums.push(joinChecksums(start === 0 ? 0 : checksums.pop()!, share.checksums[index], share.lengths[index]));
       sizes.push((start === 0 ? 0 : sizes.pop()!) + share.lengths[index]);
+      recordCounts.push((start === 0 ? 0 : recordCounts.pop()!) + share.records[index]);
     });
   }
-  const total = (counts: Float64Array): number => counts.reduce((sum, count) => sum + count);
-  return { records: total(shares[0].records), badRecords: total(shares[0].badRecords), checksums, sizes };
+  const total = (counts: number[]): number => counts.reduce((sum, count) => sum + count, 0);
+  return { records: total(recordCounts), badRecords: total([...shares[0].badRecords]), checksums, sizes, recordCounts };
 }
 
 async function startRejects(path: string, files: InputFile[]): Promise<void> {

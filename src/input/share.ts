@@ -26,11 +26,11 @@ export interface Share<Plan extends RecordPlan = RecordPlan> {
   splits: Split[];
   /** Where this share's bad records go, until the driver joins the files. */
   rejectsPath?: string;
-  /** These three have an element for each share. */
+  /** These two have an element for each share. */
   states: Int32Array;
-  records: Float64Array;
   badRecords: Float64Array;
-  /** These two have an element for each of this share's splits. */
+  /** These three have an element for each of this share's splits. */
+  records: Float64Array;
   checksums: Float64Array;
   lengths: Float64Array;
 }
@@ -66,7 +66,7 @@ async function readSplit(share: Share, splitIndex: number, visit: RecordVisitor,
   let reportedBytes = 0;
   for await (const batch of await batchesOf(share.splits[splitIndex], checksum)) {
     if (batch.count > 0) await visit(batch);
-    share.records[share.index] += batch.count - batch.rejectedCount;
+    share.records[splitIndex] += batch.count - batch.rejectedCount;
     if (batch.badRecords.length > 0) bad.take(batch);
     context.advance(checksum.lengthBytes - reportedBytes);
     reportedBytes = checksum.lengthBytes;

@@ -93,8 +93,8 @@ function cellsOnDisk(view: View, query: Query, spill: RowSpill): RowCells {
     [Symbol.iterator]: () => new CellIterator(scan({})),
     find(column) {
       const { family, qualifier } = splitWholeColumn(column);
-      const [cell] = new CellIterator(scan({ columns: new Map([[family, [onlyKey(qualifier)]]]), isReverse: false }));
-      return cell;
+      const [found] = new CellIterator(scan({ columns: new Map([[family, [onlyKey(qualifier)]]]), isReverse: false })) as Iterable<Cell>;
+      return found;
     },
   };
 }
