@@ -4,6 +4,7 @@ import { sortSlices } from './sort-slices.js';
 
 /** Differs between runs, so that no input can be made to collide. */
 const SEED = (Math.random() * 2 ** 32) | 0;
+const AHEAD = new Int32Array(256);
 
 /** Gives byte strings the ids 0, 1, 2 and so on, with no object for each. */
 export class ByteTable {
@@ -18,8 +19,31 @@ export class ByteTable {
 
   /** The string's id, which is `count - 1` if it is new. */
   intern(view: DataView, start: number, end: number): number {
+    return this.internHashed(hashBytes(view, start, end, SEED), view, start, end);
+  }
+
+  /** Puts the id of each slice in `ids`. A large table misses the cache three times a string, and this overlaps those misses. */
+  internAll(view: DataView, starts: Int32Array, ends: Int32Array, ids: Int32Array, count: number): void {
+    for (let first = 0; first < count; first += AHEAD.length) {
+      const end = Math.min(count, first + AHEAD.length);
+      for (let index = first; index < end; index++) ids[index] = hashBytes(view, starts[index], ends[index], SEED);
+      this.fetchAhead(ids, first, end - first);
+      for (let index = first; index < end; index++) ids[index] = this.internHashed(ids[index], view, starts[index], ends[index]);
+    }
+  }
+
+  /** JavaScript has no prefetch. Loops of plain reads do the same, as no branch stands between one read and the next. */
+  private fetchAhead(hashes: Int32Array, first: number, count: number): void {
+    const { slots, offsets, slab: { bytes } } = this;
+    const mask = slots.length - 2;
+    for (let index = 0; index < count; index++) AHEAD[index] = slots[((hashes[first + index] << 1) & mask) + 1];
+    for (let index = 0; index < count; index++) AHEAD[index] = offsets[AHEAD[index]];
+    // That is where each string ends.
+    for (let index = 0; index < count; index++) AHEAD[index] = bytes[AHEAD[index]] | bytes[Math.max(AHEAD[index] - 16, 0)];
+  }
+
+  private internHashed(hash: number, view: DataView, start: number, end: number): number {
     if (this.indexedCount < this.count || this.count * 4 >= this.slots.length) this.index();
-    const hash = hashBytes(view, start, end, SEED);
     const slot = this.slotOf(hash, view, start, end);
     const slots = this.slots;
     if (slots[slot + 1] !== 0) return slots[slot + 1] - 1;

@@ -83,7 +83,7 @@ function sharedNumbers(count: number): Float64Array {
   return new Float64Array(new SharedArrayBuffer(count * Float64Array.BYTES_PER_ELEMENT));
 }
 
-function sharesOf<Plan extends RecordPlan>(wholePlan: Plan, lists: Split[][]): Share<Plan>[] {
+export function sharesOf<Plan extends RecordPlan>(wholePlan: Plan, lists: Split[][]): Share<Plan>[] {
   const plan: Plan = { ...wholePlan, parts: [] };
   const states = new Int32Array(new SharedArrayBuffer(lists.length * Int32Array.BYTES_PER_ELEMENT));
   const common = { plan, states, badRecords: sharedNumbers(lists.length) };
@@ -98,7 +98,7 @@ function sharesOf<Plan extends RecordPlan>(wholePlan: Plan, lists: Split[][]): S
   }));
 }
 
-function summaryOf(shares: Share[]): ReadSummary {
+export function summaryOf(shares: Share[]): ReadSummary {
   const checksums: number[] = [];
   const sizes: number[] = [];
   const recordCounts: number[] = [];
@@ -113,7 +113,7 @@ function summaryOf(shares: Share[]): ReadSummary {
   return { records: total(recordCounts), badRecords: total([...shares[0].badRecords]), checksums, sizes, recordCounts };
 }
 
-async function startRejects(path: string, files: InputFile[]): Promise<void> {
+export async function startRejects(path: string, files: InputFile[]): Promise<void> {
   const realPath = existsSync(path) ? realpathSync.native(path) : undefined;
   if (files.some((file) => file.realPath === realPath)) throw badInput(`${path} is an input, so it cannot take the rejects. Name another file.`);
   await writeFile(path, '').catch((error: unknown) => Promise.reject(diskError(error, 'write', path)));

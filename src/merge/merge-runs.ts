@@ -18,6 +18,8 @@ const SAMPLES_PER_THREAD = 256;
 export interface MergeOptions extends JobOptions {
   /** Whether to leave a core to the program that the store serves. */
   isBackground?: boolean;
+  /** Whether to stay on the calling thread, as a task on a Spark executor must. */
+  isInline?: boolean;
 }
 
 /** What the merge of these runs must go on hiding in older ones. */
@@ -47,7 +49,7 @@ export async function mergeRuns(request: MergeRequest, options: MergeOptions): P
 
 async function mergeOnce(request: MergeRequest, options: MergeOptions): Promise<MergeResult> {
   const totalBytes = sizeOfFiles(request.runs.flatMap(({ files }) => files));
-  const allThreads = threadsFor(totalBytes, LEAST_BYTES_PER_THREAD);
+  const allThreads = options.isInline ? 0 : threadsFor(totalBytes, LEAST_BYTES_PER_THREAD);
   const threads = options.isBackground && allThreads > 1 ? allThreads - 1 : allThreads;
   const starts = [NO_BYTES, ...(threads > 1 ? splitRows(request.runs, totalBytes, threads) : [])];
   const inputs = starts.map((start, index) => ({ ...request, start, stop: starts.at(index + 1) }));

@@ -84,7 +84,7 @@ function checkEach(batch: RecordBatch): void {
   batch.dropRejected();
 }
 
-function countFileLines(path: string, end: number): number {
+export function countFileLines(path: string, end: number): number {
   const range = new FileRange(path, 0, end);
   try {
     const { bytes, view } = new Slab(CHUNK_BYTES);
