@@ -12,6 +12,7 @@ const entries = {
   index: 'src/index.ts',
   cli: 'src/cli/main.ts',
   flow: 'src/flow/index.ts',
+  'spark-task': 'src/flow/spark/entry.ts',
   sql: 'src/sql/index.ts',
   worker: 'src/worker.ts',
   internals: 'src/internals.ts',

@@ -3,4 +3,4 @@ import { parentPort } from 'node:worker_threads';
 import { serveTasks } from './base/tasks.js';
 import { CORE_TASKS } from './core-tasks.js';
 
-serveTasks(parentPort!, { ...CORE_TASKS });
+serveTasks(parentPort!, { ...CORE_TASKS, flow: async () => (await import('./flow/engine/local-task.js')).flowTask });

@@ -1,0 +1,91 @@
+// Flow modules. Functions cannot travel to another thread or machine, so each of those gets the module and builds the flow anew.
+import { realpathSync } from 'node:fs';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import type { BuildOptions, Plugin } from 'esbuild';
+import { diskError } from '../base/disk.js';
+import { StoreError } from '../base/errors.js';
+import { describe } from '../base/options.js';
+import { checkDefinition, type FlowDefinition } from './plan/plan.js';
+import type { Properties } from './properties.js';
+import type { StoreReference } from './sinks.js';
+
+export interface ModuleContext {
+  /** For table sinks and sources. */
+  store: StoreReference;
+  inputs: string[];
+  /** Every layer but the flow's own. */
+  properties: Properties;
+}
+
+/** The default export of a flow module. It runs in the driver and in every task, and must give the same flow each time. */
+export type FlowFactory = (context: ModuleContext) => FlowDefinition | Promise<FlowDefinition>;
+
+/** Gives a flow module's function its types. */
+export function defineFlow(factory: FlowFactory): FlowFactory {
+  return factory;
+}
+
+export type ModuleImport = () => Promise<{ default?: unknown }>;
+
+export async function callFactory(importModule: ModuleImport, path: string, context: ModuleContext): Promise<FlowDefinition> {
+  const factory = (await importModule()).default;
+  if (typeof factory !== 'function') {
+    throw new TypeError(`The default export of ${path} must be a function that returns { sources, sinks, tails }, not ${describe(factory)}.`);
+  }
+  const definition = await factory(context);
+  checkDefinition(definition);
+  return definition;
+}
+
+/** The built files that stand beside this one. */
+const builtFile = (name: string): URL => new URL(`./${name}.js`, import.meta.url);
+
+/** The module must share this copy of the package, whose classes the planner knows. It need not have one installed. */
+function ownPackage(isExternal: boolean): Plugin {
+  return {
+    name: 'sumstone',
+    setup(build) {
+      build.onResolve({ filter: /^sumstone(\/(flow|sql))?$/ }, ({ path }) => {
+        const url = builtFile(path.split('/')[1] ?? 'index');
+        return isExternal ? { path: url.href, external: true } : { path: fileURLToPath(url) };
+      });
+    },
+  };
+}
+
+async function bundle(modulePath: string | undefined, options: BuildOptions): Promise<string> {
+  const { build } = await import('esbuild');
+  const url = JSON.stringify(modulePath ? pathToFileURL(modulePath) : import.meta.url);
+  // CommonJS packages call require for Node's own modules, and an ES module has none.
+  const banner = { js: `import { createRequire as makeRequire$ } from 'node:module'; const require = makeRequire$(${url});` };
+  try {
+    const common = { bundle: true, write: false, format: 'esm', platform: 'node', target: 'node20', keepNames: true, logLevel: 'silent' } as const;
+    return (await build({ ...common, banner, define: { 'import.meta.url': url }, ...options })).outputFiles![0].text;
+  } catch (error) {
+    const reason = (error as Error).message.replace(/^Build failed.*\n/, '');
+    throw new StoreError('BAD_INPUT', `Cannot bundle ${modulePath ?? 'the flow'}:\n${reason}`, { cause: error });
+  }
+}
+
+export function realPathOf(path: string | URL): string {
+  try {
+    return realpathSync(path);
+  } catch (error) {
+    throw diskError(error, 'read', String(path));
+  }
+}
+
+/** The module with its imports, as a URL that any thread can import. No file is left to remove. */
+export async function bundleForThreads(path: string): Promise<string> {
+  const code = await bundle(path, { entryPoints: [path], plugins: [ownPackage(true)] });
+  return `data:text/javascript;base64,${Buffer.from(`${code}\n//# sourceURL=${pathToFileURL(path)}.bundle`).toString('base64')}`;
+}
+
+/** One file that needs only Node: the task's program, and the flow's module if it has one. */
+export function bundleForSpark(path: string | undefined): Promise<string> {
+  const program = JSON.stringify(fileURLToPath(builtFile('spark-task')));
+  const contents = `import { serveSparkTask } from ${program};\nawait serveSparkTask(${path ? `() => import(${JSON.stringify(path)})` : ''});`;
+  // Only the driver uses these two.
+  const external = ['esbuild', 'better-sqlite3'];
+  return bundle(path, { stdin: { contents, resolveDir: process.cwd() }, plugins: [ownPackage(false)], external });
+}

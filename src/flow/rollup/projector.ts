@@ -1,0 +1,138 @@
+// The map task of a roll-up: batches of bytes in, every projection's cells out, and no object for a record or a group.
+import { MAX_QUALIFIER_BYTES, MAX_ROW_BYTES } from '../../base/limits.js';
+import { narrow } from '../../cell/amount.js';
+import type { CellSink } from '../../cell/loose-cells.js';
+import { CellMapper, MAX_BATCH_RECORDS, measuresOf, type FieldColumn, type RecordBatch } from '../../input/index.js';
+import type { StepRun } from '../step/step-run.js';
+import { GroupCells, rankValues } from './group-cells.js';
+import { Groups, type Amounts } from './groups.js';
+import { KeyColumn } from './key-column.js';
+import type { RollupSpec } from './spec.js';
+import { WallClock } from './time-buckets.js';
+
+/** A key column keeps an id and a length in one word, and a slab's offsets are 31 bits. */
+const MAX_MEMORY_BYTES = 1 << 30;
+
+interface Projection {
+  row: number[];
+  /** The parts of the row and the qualifier, each once. */
+  parts: number[];
+  /** Whether it is summed from another projection's groups instead of from the records. */
+  isDerived: boolean;
+  /** What a load would do with these fields. It makes the Puts, and rejects the records whose keys are unfit. */
+  mapper: CellMapper;
+  sink: CellSink;
+}
+
+const covers = (wide: readonly number[], parts: readonly number[]): boolean => parts.every((part) => wide.includes(part));
+
+export class Projector {
+  private readonly run: StepRun;
+  private readonly spec: RollupSpec;
+  private readonly scale: number;
+  private readonly clock: WallClock;
+  /** Widest first, so that each comes after any that it can be derived from. */
+  private readonly projections: Projection[];
+  private readonly ones: Amounts;
+  private readonly memoryBytes: number;
+  private keys: KeyColumn[] = [];
+  private groups: Groups[] = [];
+
+  constructor(run: StepRun, spec: RollupSpec) {
+    const { targets, taskMemoryBytes } = run.job.spec;
+    const scale = targets[0].scale;
+    const one = narrow(10n ** BigInt(scale));
+    this.run = run;
+    this.spec = spec;
+    this.scale = scale;
+    this.clock = new WallClock(spec.zone);
+    this.ones = { units: new Float64Array(MAX_BATCH_RECORDS).fill(typeof one === 'number' ? one : NaN), rare: { get: () => one } };
+    this.memoryBytes = Math.min(MAX_MEMORY_BYTES, taskMemoryBytes * (spec.put ? 0.25 : 0.75));
+    const sinkBytes = (taskMemoryBytes - this.memoryBytes) / spec.projections.length;
+    this.projections = spec.projections.map(({ table, row }) => ({
+      row,
+      parts: [...new Set([...row, spec.qualifier ?? row[0]])],
+      isDerived: false,
+      mapper: new CellMapper({ row, qualifier: spec.qualifier, measures: spec.measures, scale, put: spec.put }),
+      sink: run.output.cells(targets.findIndex((target) => target.table === table), sinkBytes),
+    })).sort((left, right) => right.parts.length - left.parts.length);
+    for (const [index, projection] of this.projections.entries()) {
+      projection.isDerived = this.projections.slice(0, index).some((wider) => covers(wider.parts, projection.parts));
+    }
+    this.reset();
+  }
+
+  async add(batch: RecordBatch): Promise<void> {
+    const { spec, keys } = this;
+    for (const key of keys) key.read(batch);
+    if (spec.put) await this.mapPuts(batch);
+    else this.sum(batch);
+    const sizeBytes = [...keys, ...this.groups].reduce((sum, holder) => sum + holder.sizeBytes, 0);
+    if (sizeBytes > this.memoryBytes) await this.flush();
+  }
+
+  /** Hands all groups to the tables' sinks, and starts afresh. */
+  async flush(): Promise<void> {
+    const { run, spec, groups } = this;
+    const valueCounts = this.keys.map(({ values }) => values.count);
+    const parts = spec.put ? [] : this.keys.map(({ values }) => rankValues(values));
+    for (const [index, { row, isDerived, sink }] of spec.put ? [] : this.projections.entries()) {
+      if (isDerived) {
+        const sources = groups.slice(0, index).filter((wider) => covers(wider.parts, groups[index].parts));
+        groups[index].addGroups(sources.reduce((best, next) => (next.count < best.count ? next : best)), valueCounts);
+      }
+      const sorted = new GroupCells(groups[index], row, spec, parts);
+      for (let cells = sorted.next(); cells; cells = sorted.next()) {
+        run.counts.recordsOut += cells.count;
+        await sink.add(cells);
+        await run.context.pause();
+      }
+    }
+    this.reset();
+  }
+
+  private reset(): void {
+    this.keys = this.spec.parts.map((part) => new KeyColumn(part, this.clock));
+    this.groups = this.projections.map(({ parts }) => new Groups(parts, this.spec.measures.length));
+  }
+
+  private sum(batch: RecordBatch): void {
+    const { keys } = this;
+    if (this.projections.some((projection) => this.mayBeUnfit(projection))) this.checkAll(batch);
+    let measures = this.spec.measures.map(({ column }) => (column === undefined ? this.ones : measuresOf(batch, column, this.scale)));
+    if (batch.rejectedCount > 0) measures = measures.map((amounts) => withoutRejected(amounts, batch));
+    const columns = keys.map(({ ids }) => ids);
+    const valueCounts = keys.map(({ values }) => values.count);
+    for (const [index, { isDerived }] of this.projections.entries()) {
+      if (!isDerived) this.groups[index].addRecords(columns, valueCounts, measures, batch.count);
+    }
+  }
+
+  /** Puts are not summed. */
+  private async mapPuts(batch: RecordBatch): Promise<void> {
+    const columns = this.checkAll(batch);
+    for (const { mapper, sink } of this.projections) {
+      const cells = mapper.map(batch, columns);
+      this.run.counts.recordsOut += cells.count;
+      await sink.add(cells);
+    }
+  }
+
+  /** A record that is bad for one projection is left out of all. */
+  private checkAll(batch: RecordBatch): FieldColumn[] {
+    const columns = this.keys.map((key) => key.asField(batch.count));
+    for (const { mapper } of this.projections) mapper.check(batch, columns);
+    return columns;
+  }
+
+  private mayBeUnfit({ row }: Projection): boolean {
+    const { keys, spec } = this;
+    if (spec.qualifier !== undefined && keys[spec.qualifier].longestBytes > MAX_QUALIFIER_BYTES) return true;
+    const longestBytes = row.reduce((sum, part) => sum + keys[part].longestBytes, row.length - 1);
+    return longestBytes > MAX_ROW_BYTES || (row.length > 1 && row.some((part) => keys[part].hasNul));
+  }
+}
+
+function withoutRejected({ units, rare }: Amounts, { rejected }: RecordBatch): Amounts {
+  return { units: units.map((value, record) => (rejected[record] ? NaN : value)), rare: { get: (record) => (rejected[record] ? undefined : rare.get(record)) } };
+}
