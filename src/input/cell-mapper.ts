@@ -16,18 +16,6 @@ export interface CellRecipe {
   put: boolean;
 }
 
-/** Text as msgpack's str 32. */
-function packText(text: string): Uint8Array {
-  const packed = Buffer.from(`\0\0\0\0\0${text}`);
-  packed[0] = 0xdb;
-  packed.writeUInt32BE(packed.length - 5, 1);
-  return packed;
-}
-
-export function unpackText(packed: Uint8Array): string {
-  return Buffer.from(packed).toString('utf8', 5);
-}
-
 /**
  * With several mappers over one batch, call `check` on all and then `map` on each, so that a record that is bad for one
  * is left out of all. Both take other columns in place of the batch's own, for keys that the caller has computed.
@@ -61,7 +49,7 @@ export class CellMapper {
     this.checkedBatch = batch;
     this.checkedSerial = batch.serial;
     const { row, qualifier, measures, scale, put } = this.recipe;
-    this.measures = measures.map(({ column }) => (column === undefined ? undefined : measuresOf(batch, column, scale, put ? packText : undefined)));
+    this.measures = measures.map(({ column }) => (column === undefined ? undefined : measuresOf(batch, column, scale, put)));
     if (row.length > 1) this.joinRows(batch, row.map((index) => columns[index]));
     rejectLong(batch, this.rowsOf(columns), MAX_ROW_BYTES, 'the row key');
     if (qualifier !== undefined) rejectLong(batch, columns[qualifier], MAX_QUALIFIER_BYTES, 'the qualifier');
@@ -141,7 +129,7 @@ export class CellMapper {
         tuples.reserve(at + length + 1);
         copyBytes(view, starts[record], starts[record] + length, tuples.view, at);
         tuples.bytes[at + length] = 0;
-        if (findNul(tuples.view, at) < at + length) hasNul = true;
+        if (findEither(tuples.view, at, 0, 0) < at + length) hasNul = true;
         at += length + 1;
       }
       joined.ends[record] = at - 1;
@@ -151,10 +139,6 @@ export class CellMapper {
     }
     joined.pointAt(tuples);
   }
-}
-
-function findNul(view: DataView, at: number): number {
-  return findEither(view, at, 0, 0);
 }
 
 function rejectLong(batch: RecordBatch, { starts, ends }: FieldColumn, mostBytes: number, what: string): void {

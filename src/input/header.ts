@@ -18,13 +18,16 @@ export interface HeaderEvidence {
   mayBeText: boolean;
 }
 
+/** What stands where a number should: a data record with one of these must be reported, not dropped as a header. */
+const FAILED_NUMBER = /^\s*(?:[+-]?\d.*|null|#?n\/?a|#.*[!?]|[-?]+)$/i;
+
 /** How many fields there are, less the empty ones at the end. */
 export function filledWidth({ fields }: SampleRecord): number {
   return fields.findLastIndex((field) => field.trim() !== '') + 1;
 }
 
 function isText(field: string | undefined): boolean {
-  return field !== undefined && !isNullMeasure(field) && !looksNumeric(field) && !/^(null|n\/?a|#.*[!?]|#n\/a)$/i.test(field);
+  return field !== undefined && !isNullMeasure(field) && !looksNumeric(field) && !FAILED_NUMBER.test(field);
 }
 
 /** Which record would be the header: the first, unless narrower lines stand above one that reads like a header. */

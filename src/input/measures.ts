@@ -1,5 +1,9 @@
 // Reads a column of a batch as exact units.
+import { isUtf8 } from 'node:buffer';
+import { MAX_VALUE_BYTES } from '../base/limits.js';
+import { parseUnits } from '../cell/amount.js';
 import type { RareValue } from '../cell/loose-cells.js';
+import { packValue } from '../cell/value.js';
 import { shown } from './messages.js';
 import { isNullMeasure, readNumber } from './numbers.js';
 import type { FieldColumn, RecordBatch } from './record-batch.js';
@@ -7,6 +11,8 @@ import type { FieldColumn, RecordBatch } from './record-batch.js';
 const MINUS = 0x2d;
 const DOT = 0x2e;
 const ZERO = 0x30;
+/** The most that msgpack adds to text. */
+const PACKING_BYTES = 5;
 /** Any number of this many digits is a safe integer. */
 const SAFE_DIGITS = 15;
 const POWERS_OF_TEN = Float64Array.from({ length: SAFE_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
@@ -27,8 +33,8 @@ export class Measures {
 
 const measuresByColumn = new WeakMap<FieldColumn, Measures>();
 
-/** Rejects each record whose field is no number at this scale. Asking again for the same batch costs nothing. */
-export function measuresOf(batch: RecordBatch, columnIndex: number, scale: number, packText?: (text: string) => Uint8Array): Measures {
+/** Rejects each record whose field is no number at this scale, unless it is a Put's and so `mayBeText`. Asking again for the same batch costs nothing. */
+export function measuresOf(batch: RecordBatch, columnIndex: number, scale: number, mayBeText = false): Measures {
   const column = batch.columns[columnIndex];
   let measures = measuresByColumn.get(column);
   if (!measures) measuresByColumn.set(column, (measures = new Measures(batch.capacity)));
@@ -36,10 +42,10 @@ export function measuresOf(batch: RecordBatch, columnIndex: number, scale: numbe
   const { units, rare } = measures;
   rare.clear();
   Object.assign(measures, { serial: batch.serial, scale, hasGaps: false });
-  if (readPlainNumbers(column, batch.count, scale, units) && !packText) return measures;
+  if (readPlainNumbers(column, batch.count, scale, units) && !mayBeText) return measures;
   for (let record = 0; record < batch.count; record++) {
-    if (!Number.isNaN(units[record]) && !(packText && hasLeadingZero(column, record))) continue;
-    const value = column.starts[record] === column.ends[record] || column.isNull(record) ? undefined : readRare(batch, columnIndex, record, scale, packText);
+    if (!Number.isNaN(units[record]) && !(mayBeText && hasLeadingZero(column, record))) continue;
+    const value = column.starts[record] === column.ends[record] || column.isNull(record) ? undefined : readRare(batch, columnIndex, record, scale, mayBeText);
     units[record] = typeof value === 'number' ? value : NaN;
     if (typeof value === 'number') continue;
     measures.hasGaps = true;
@@ -54,14 +60,19 @@ function hasLeadingZero({ bytes, starts, ends }: FieldColumn, record: number): b
   return ends[record] - start > 1 && bytes[start] === ZERO && bytes[start + 1] !== DOT;
 }
 
-function readRare(batch: RecordBatch, columnIndex: number, record: number, scale: number, packText?: (text: string) => Uint8Array): number | RareValue | undefined {
+function readRare(batch: RecordBatch, columnIndex: number, record: number, scale: number, mayBeText: boolean): number | RareValue | undefined {
   const column = batch.columns[columnIndex];
   const text = column.text(record);
-  if (packText && (hasLeadingZero(column, record) || !/^-?\d+(\.\d+)?([eE][+-]?\d+)?$/.test(text))) return packText(text);
   if (isNullMeasure(text)) return undefined;
+  if (mayBeText && (hasLeadingZero(column, record) || parseUnits(text, scale) === 'syntax')) {
+    const bytes = column.bytes.subarray(column.starts[record], column.ends[record]);
+    if (bytes.length + PACKING_BYTES <= MAX_VALUE_BYTES) return packValue(isUtf8(bytes) ? text : bytes);
+    batch.reject(record, `${batch.describe(columnIndex)} is longer than a value may be`);
+    return undefined;
+  }
   const units = readNumber(text, scale, batch.part.separator === ';');
   if (typeof units !== 'object') return units;
-  const advice = batch.lineOf(record) === 1 && batch.linesBefore() === 0 && !batch.part.names && !/\d/.test(text) ? '. If this is a header, use --header' : '';
+  const advice = batch.lineOf(record) === 1 && batch.linesBefore() === 0 && !batch.part.names && /\p{L}/u.test(text) ? '. If this is a header, use --header' : '';
   batch.reject(record, `${batch.describe(columnIndex)} is ${shown(text)}, ${units.fault}${advice}`);
   return undefined;
 }

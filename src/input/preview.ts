@@ -1,7 +1,8 @@
-import { toAmount, type Amount } from '../cell/amount.js';
+import type { Amount } from '../cell/amount.js';
 import type { LooseCells } from '../cell/loose-cells.js';
+import { fromStoredValue } from '../cell/value.js';
 import { batchesOf } from './batches.js';
-import { CellMapper, unpackText } from './cell-mapper.js';
+import { CellMapper } from './cell-mapper.js';
 import { wholeOf } from './part.js';
 import type { InputPlan } from './plan.js';
 
@@ -36,6 +37,6 @@ export function cellAt(cells: LooseCells, index: number, scale: number): Preview
   return {
     row: parts.length > 1 ? parts : parts[0],
     qualifier: text(cells.qualifierView, cells.qualifierStarts[index], cells.qualifierEnds[index]),
-    value: value instanceof Uint8Array ? unpackText(value) : toAmount(value, scale),
+    value: fromStoredValue(value, scale) as Amount,
   };
 }

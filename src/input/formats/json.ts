@@ -89,7 +89,7 @@ export abstract class JsonScanner implements Scanner {
 
   /** Counts the record that was just read. */
   protected accept(window: TextWindow, batch: RecordBatch, start: number, end: number): void {
-    if (this.hasBadEscape) window.refuse(batch, window.line, start, end, 'a string has an unknown escape or half a surrogate pair');
+    if (this.hasBadEscape && !this.onMember) window.refuse(batch, window.line, start, end, 'a string has an unknown escape or half a surrogate pair');
     else batch.add(window.line, start, end);
   }
 
