@@ -1,0 +1,50 @@
+#!/usr/bin/env node
+// The `sumstone` command. Declarations are cheap and all made here; each command imports what is heavy when it runs.
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { hasCode } from '../base/errors.js';
+import { compact } from './commands/compact.js';
+import { get } from './commands/get.js';
+import { load } from './commands/load.js';
+import { scan } from './commands/scan.js';
+import { Interrupted } from './frame.js';
+import { note } from './output.js';
+
+const FAILURE = 1;
+const MISUSE = 2;
+
+const GROUPS: [heading: string, commands: Command[]][] = [
+  ['Load:', [load]],
+  ['Read:', [get, scan]],
+  ['Maintain:', [compact]],
+];
+
+function createProgram(): Command {
+  const { version, description } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')) as Record<string, string>;
+  const program = new Command('sumstone').description(description).version(version).enablePositionalOptions().exitOverride();
+  program.configureOutput({ outputError: (message) => note(message.replace(/^error: /, '').trimEnd()) });
+  program.configureHelp({ subcommandTerm: (command) => command.name() });
+  program.addHelpText('after', '\nExample:\n  sumstone load stats pages out/2027-01-02 --id 2027-01-02\n  sumstone top stats pages');
+  for (const [heading, commands] of GROUPS) {
+    for (const command of commands) {
+      program.addCommand(command.copyInheritedSettings(program).helpGroup(heading).showHelpAfterError(`Run "sumstone ${command.name()} --help" for its usage.`));
+    }
+  }
+  return program;
+}
+
+/** Says what went wrong, and returns the exit code. */
+function report(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : MISUSE;
+  // The reader has all that it wants, as after `| head`.
+  if (hasCode(error, 'EPIPE')) return Number(process.exitCode ?? 0);
+  const { message = String(error), code, stack } = Object(error) as NodeJS.ErrnoException;
+  note(typeof code === 'string' && !message.startsWith(code) ? `${code}: ${message}` : message);
+  if (process.env.SUMSTONE_DEBUG) console.error(stack);
+  if (error instanceof Interrupted) process.kill(process.pid, error.signal);
+  return error instanceof TypeError || error instanceof RangeError ? MISUSE : FAILURE;
+}
+
+// A failed write is reported to its caller, so the event must not end the process first.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+await createProgram().parseAsync().catch((error: unknown) => (process.exitCode = report(error)));

@@ -1,0 +1,58 @@
+// Data goes to stdout: as JSON Lines, as an aligned table on a terminal, or as TSV. Messages go to stderr.
+import type { Amount } from '../index.js';
+import { Digits, escapeControls, jsonObject, toField, toJson } from '../export/text.js';
+
+const CHUNK_LENGTH = 64 << 10;
+
+/** Resolves when stdout has taken the chunk, so a slow reader holds the command back. */
+export function write(chunk: string | Uint8Array): Promise<void> {
+  return new Promise((resolve, reject) => process.stdout.write(chunk, (error) => (error ? reject(error) : resolve())));
+}
+
+/** A message may quote an input, which must not drive the terminal. */
+export function note(message: string): void {
+  process.stderr.write(`sumstone: ${message.split('\n').map(escapeControls).join('\n')}\n`);
+}
+
+/** Marks an amount, so that JSON shows it as a number. */
+export function exact(amount: Amount): Digits {
+  return new Digits(String(amount));
+}
+
+/** Prints what a command did: the object with `--json`, and otherwise the lines. */
+export function printResult({ json }: { json?: boolean }, result: object, ...lines: string[]): Promise<void> {
+  return write(`${json ? toJson(result) : lines.map(escapeControls).join('\n')}\n`);
+}
+
+export interface ListFlags {
+  json?: boolean;
+  /** Name the fields on the first line of TSV. */
+  header?: boolean;
+  /** On a terminal, draw a bar for the last field. */
+  bars?: boolean;
+}
+
+/** Prints records, each with a value for every name, in flat memory however many there are. */
+export async function printList({ json, header, bars }: ListFlags, names: string[], records: Iterable<unknown[]>): Promise<void> {
+  if (!json && process.stdout.isTTY) return writeLines((await import('./table.js')).tableLines(names, records, bars ? process.stdout.columns : undefined));
+  if (!json && header) await write(`${tsvLine(names)}\n`);
+  return writeLines(mapped(records, json ? (record) => jsonObject(names.map((name, index) => [name, record[index]])) : tsvLine));
+}
+
+function tsvLine(record: unknown[]): string {
+  return record.map(toField).join('\t');
+}
+
+export function* mapped<Item, Result>(items: Iterable<Item>, change: (item: Item) => Result): Generator<Result> {
+  for (const item of items) yield change(item);
+}
+
+async function writeLines(lines: Iterable<string>): Promise<void> {
+  let chunk = '';
+  for (const line of lines) {
+    if ((chunk += `${line}\n`).length < CHUNK_LENGTH) continue;
+    await write(chunk);
+    chunk = '';
+  }
+  if (chunk) await write(chunk);
+}
