@@ -9,8 +9,9 @@ export interface CommandOptions {
   cwd?: string;
   env?: NodeJS.ProcessEnv;
   signal: AbortSignal;
-  /** Gets each line of its standard output. */
+  /** These get each line of its standard output and of its standard error. */
   onLine?: (line: string) => void;
+  onErrorLine?: (line: string) => void;
 }
 
 const KEPT_LINES = 12;
@@ -20,7 +21,8 @@ const GRACE_MILLISECONDS = 10_000;
 const JAVA_STACK_LINE = /^\s+(at |\.\.\. \d+ more)/;
 
 /** Returns undefined on success, and otherwise how it ended, with its last words. Cancelling ends the program and its children. */
-export async function runCommand(program: string, args: readonly string[], { cwd, env, signal, onLine }: CommandOptions): Promise<string | undefined> {
+export async function runCommand(program: string, args: readonly string[], options: CommandOptions): Promise<string | undefined> {
+  const { cwd, env, signal, onLine, onErrorLine } = options;
   signal.throwIfAborted();
   const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], detached: true });
   const signalGroup = (name: NodeJS.Signals): void => {
@@ -42,6 +44,7 @@ export async function runCommand(program: string, args: readonly string[], { cwd
   const lastLines: string[] = [];
   createInterface({ input: child.stdout }).on('line', (line) => onLine?.(line));
   createInterface({ input: child.stderr }).on('line', (line) => {
+    onErrorLine?.(line);
     if (line.trim() !== '' && !JAVA_STACK_LINE.test(line) && lastLines.push(line.slice(0, KEPT_LINE_CHARACTERS)) > KEPT_LINES) lastLines.shift();
   });
   try {

@@ -1,10 +1,11 @@
 // The Spark engine. Spark schedules, retries and shuffles; Node does each task's work, with the local engine's code.
 // The inputs and the run's folder must be at the same paths on every executor, as for any file: path in Spark.
-import { appendFileSync, closeSync, copyFileSync, existsSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, closeSync, copyFileSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { serialize } from 'node:v8';
 import { makeFolder } from '../../base/disk.js';
 import { StoreError, unpackError } from '../../base/errors.js';
+import { shellWord } from '../../base/names.js';
 import { inlineContext } from '../../base/threads.js';
 import { divide, weightOf } from '../../input/divide.js';
 import { nameOf, type RecordPlan } from '../../input/index.js';
@@ -13,14 +14,15 @@ import type { Engine, Execution, Outcome } from '../engine/engine.js';
 import { bundleForSpark } from '../module.js';
 import { describeStep, readingOf, type Plan, type Step } from '../plan/plan.js';
 import { Collector } from './collector.js';
-import { failureFile, JOB_FILE, shareFile, SparkTask, type ShareOrder } from './executor.js';
+import { FAILURE_FILE, JOB_FILE, shareFile, SparkTask, TASK_FILE, taskCommand, type ShareOrder } from './executor.js';
 import { findSpark, runScript } from './launch.js';
 import { scriptOf, STEP_DONE, type ScriptStep } from './script.js';
 
 /** Spark deals buckets to reducers by a hash, so it takes many of them to come out even. */
 const LEAST_BUCKETS = 256;
 const BUCKETS_A_REDUCER = 16;
-const TASK_FILE = 'task.mjs';
+const HADOOP_GLOB = /[*?[\]{}\\]/;
+const FAILURE_NAME = new RegExp(`^${FAILURE_FILE}[0-9a-f]+$`);
 
 /** What counting right depends on. These win over the user's. */
 const FIXED_PROPERTIES = {
@@ -65,6 +67,9 @@ class SparkRun {
   async run(): Promise<Outcome> {
     const { job: { plan, spec } } = this.execution;
     const program = findSpark();
+    if (HADOOP_GLOB.test(this.folder)) {
+      throw new StoreError('BAD_INPUT', `Spark would read the folder ${this.folder} as a pattern. Set sumstone.tmp to a path without * ? [ ] { } or \\.`);
+    }
     this.save(TASK_FILE, await bundleForSpark(spec.recipe?.kind === 'module' ? spec.recipe.path : undefined));
     this.save(JOB_FILE, serialize({ ...spec, sideFiles: this.copySideFiles() }));
     const scriptSteps: ScriptStep[] = [];
@@ -90,7 +95,7 @@ class SparkRun {
   private async prepare(step: Step): Promise<ScriptStep> {
     const { job: { plan }, reads, signal } = this.execution;
     const { number } = step;
-    const command = [plan.properties.setting('node'), join(this.folder, TASK_FILE), this.folder, String(number)];
+    const command = taskCommand(plan.properties.setting('node'), this.folder, number);
     const reading = readingOf(step);
     if (!reading) return { number, command, input: { steps: step.after, channels: plan.channelsInto(step) } };
     if (reading.kind === 'files') return { number, command, input: { shares: await this.saveShares(step, reads.get(step)!) } };
@@ -103,7 +108,7 @@ class SparkRun {
     } finally {
       closeSync(descriptor);
     }
-    return { number, command: ['cat', path], input: { shares: 1 } };
+    return { number, command: `cat ${shellWord(path)}`, input: { shares: 1 } };
   }
 
   /** CSV files stay whole, since only a reader that started at the top knows whether a line break lies inside quotes. */
@@ -143,12 +148,18 @@ class SparkRun {
         if (next) execution.started(next);
       }).catch((error: unknown) => fault.abort(error));
     };
+    // Spark logs the failures that it retries too. The one that counts is the one that it quotes as it gives up.
+    let isAborted = false;
+    let failureFile: string | undefined;
+    const onErrorLine = (line: string): void => {
+      isAborted ||= line.includes('Job aborted due to stage failure');
+      if (isAborted) failureFile ??= FAILURE_NAME.exec(line)?.[0];
+    };
     execution.started(steps[0]);
-    const failure = await runScript({ program, scriptPath, properties: this.sparkProperties(), signal, onLine }).finally(() => collecting);
+    const failure = await runScript(program, scriptPath, this.sparkProperties(), { signal, onLine, onErrorLine }).finally(() => collecting);
     signal.throwIfAborted();
     if (done === steps.length) return;
-    const path = join(this.folder, failureFile(steps[done].number));
-    if (existsSync(path)) throw unpackError(JSON.parse(readFileSync(path, 'utf8')));
+    if (failureFile) throw unpackError(JSON.parse(readFileSync(join(this.folder, failureFile), 'utf8')));
     throw new StoreError('FLOW_FAILED', `${describeStep(steps[done])} failed, and nothing was loaded. Spark ${failure ?? 'stopped early.'}`);
   }
 }

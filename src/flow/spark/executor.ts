@@ -3,6 +3,7 @@ import { createReadStream, existsSync, readFileSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { packError } from '../../base/errors.js';
+import { randomName, shellWord } from '../../base/names.js';
 import type { TaskContext } from '../../base/tasks.js';
 import { inlineContext } from '../../base/threads.js';
 import { sharesOf } from '../../input/driver.js';
@@ -21,9 +22,11 @@ import { StepRun } from '../step/step-run.js';
 import { CellDealer, cellsOf } from './cell-blocks.js';
 import { DEBUG_CHANNEL, lineSink, linesOf, readLines, REJECTS_CHANNEL, REPORT_CHANNEL, STORE_FILE_CHANNEL, type LineBlock } from './lines.js';
 
+export const TASK_FILE = 'task.mjs';
 export const JOB_FILE = 'job';
 export const shareFile = (step: number, index: number): string => `share-${step}-${index}`;
-export const failureFile = (step: number): string => `failure-${step}`;
+/** Starts the name of a file with a failed attempt's error. The attempt's last words are that name. */
+export const FAILURE_FILE = 'sumstone-failure-';
 
 export interface ShareOrder {
   plan: RecordPlan;
@@ -45,6 +48,7 @@ export interface FilePiece {
   bytes: Uint8Array;
 }
 
+const LINES_DESCRIPTOR = 3;
 const PIECE_BYTES = 256 << 10;
 
 export class SparkTask {
@@ -132,23 +136,28 @@ export class SparkTask {
   }
 }
 
+/** Spark's pipe moves to a descriptor of its own, so that what operations print goes to the executor's log and not into the data. */
+export function taskCommand(node: string, runFolder: string, step: number): string {
+  return `exec ${[node, join(runFolder, TASK_FILE), runFolder].map(shellWord).join(' ')} ${step} ${LINES_DESCRIPTOR}>&1 1>&2`;
+}
+
 /** The program of a task. Its arguments are the run's folder and the step's number. */
 export async function serveSparkTask(importModule: ModuleImport): Promise<void> {
   const [runFolder, stepNumber] = [process.argv[2], Number(process.argv[3])];
   const read = <Value>(name: string): Value => deserialize(readFileSync(join(runFolder, name)));
-  // Standard output belongs to Spark. What operations print goes to the executor's log.
-  process.stdout.write = process.stderr.write.bind(process.stderr) as never;
   try {
     const job = await Job.rebuild(read<JobSpec>(JOB_FILE), importModule);
     const step = job.plan.steps[stepNumber - 1];
     const { path: folder } = new Scratch();
-    const newTask = (): SparkTask => new SparkTask(job, step, folder, inlineContext({}), (line) => writeFileSync(1, line, 'latin1'));
+    const newTask = (): SparkTask => new SparkTask(job, step, folder, inlineContext({}), (line) => writeFileSync(LINES_DESCRIPTOR, line, 'latin1'));
     if (step.kind !== 'map') await newTask()[step.kind](readLines(process.stdin));
     else for await (const index of linesOf(process.stdin)) await newTask().map(Number(index), read(shareFile(stepNumber, Number(index))));
   } catch (error) {
+    // Spark passes on only the last two kilobytes of this, inside its own stack trace.
+    const name = FAILURE_FILE + randomName();
     console.error(error);
-    // Spark passes on only the last two kilobytes of that, inside its own stack trace.
-    if (existsSync(runFolder)) writeFileSync(join(runFolder, failureFile(stepNumber)), JSON.stringify(packError(error)));
+    writeFileSync(join(runFolder, name), JSON.stringify(packError(error)));
+    console.error(name);
     process.exit(1);
   }
   // A timer that the module left running must not hold the task up.

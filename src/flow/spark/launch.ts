@@ -2,7 +2,7 @@
 import { accessSync, constants } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { StoreError } from '../../base/errors.js';
-import { runCommand } from '../engine/command.js';
+import { runCommand, type CommandOptions } from '../engine/command.js';
 
 const INSTALL_SPARK = 'Install Spark (for example with "conda install -c conda-forge pyspark" or "pip install pyspark"), ' +
   'and set SPARK_HOME or put spark-sql on the PATH. Or use --engine local.';
@@ -27,20 +27,12 @@ export function findSpark(): string {
   throw new StoreError('MISSING_DEPENDENCY', `The Spark engine cannot start: ${problem} ${INSTALL_SPARK}`);
 }
 
-export interface Launch {
-  program: string;
-  scriptPath: string;
-  properties: Map<string, string>;
-  signal: AbortSignal;
-  onLine(line: string): void;
-}
-
 /** Returns undefined on success, and otherwise what Spark said. No shell is involved, so properties stay text. */
-export async function runScript({ program, scriptPath, properties, signal, onLine }: Launch): Promise<string | undefined> {
+export async function runScript(program: string, scriptPath: string, properties: Map<string, string>, options: CommandOptions): Promise<string | undefined> {
   const args = [...[...properties].flatMap(([key, value]) => ['--conf', `${key}=${value}`]), '-f', scriptPath];
   // Executors on this machine then find the Node that runs the driver.
   const env = { ...process.env, PATH: [dirname(process.execPath), process.env.PATH].join(delimiter) };
-  const failure = await runCommand(program, args, { env, signal, onLine });
+  const failure = await runCommand(program, args, { ...options, env });
   // Java is not looked for beforehand, since Spark's own configuration may say where it is.
   if (failure && /JAVA_HOME is not set|bin\/java: No such file|UnsupportedClassVersionError/.test(failure)) {
     throw new StoreError('MISSING_DEPENDENCY', `Spark found no Java that it can use. ${INSTALL_JAVA} Spark ${failure}`);

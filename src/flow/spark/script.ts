@@ -1,11 +1,10 @@
 // The Spark SQL of a flow. Each step is one TRANSFORM through Node, whose lines go into a table that later steps read.
 // Only numbers and the commands' paths enter it: no field name, key or property does.
-import { shellWord } from '../../base/names.js';
 
 export interface ScriptStep {
   number: number;
-  /** The program of each task, with its arguments. */
-  command: string[];
+  /** What bash runs for each task. */
+  command: string;
   /** A map step has a task for each share of its input. A reduce step reads these channels of earlier steps. */
   input: { shares: number } | { steps: number[]; channels: number[] };
 }
@@ -31,7 +30,7 @@ function rowsOf(input: ScriptStep['input'], reducers: number | undefined): strin
 
 export function scriptOf(steps: readonly ScriptStep[], reducers: number | undefined): string {
   return steps.map(({ number, command, input }) => `CREATE TABLE ${tableOf(number)} USING text PARTITIONED BY (channel) AS
-SELECT TRANSFORM (line) ${ROW_FORMAT} USING ${sqlString(`exec ${command.map(shellWord).join(' ')}`)}
+SELECT TRANSFORM (line) ${ROW_FORMAT} USING ${sqlString(command)}
 AS (line STRING, channel STRING) ${ROW_FORMAT}
 FROM (${rowsOf(input, reducers)});
 SELECT '${STEP_DONE} ${number}';
