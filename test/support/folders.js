@@ -1,0 +1,20 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { disk } from '../../dist/internals.js';
+
+export const root = mkdtempSync(join(tmpdir(), 'sumstone-test-'));
+process.on('exit', () => rmSync(root, { recursive: true, force: true }));
+
+let count = 0;
+
+/** A path at which there is nothing yet. All of them are removed when the process ends. */
+export function newPath() {
+  return join(root, `folder-${++count}`);
+}
+
+/** For tests of answers, which make thousands of commits and cut no power. */
+export function skipSyncs() {
+  disk.sync = disk.syncFolder = () => nextTurn();
+}
