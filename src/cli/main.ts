@@ -4,8 +4,11 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { hasCode } from '../base/errors.js';
 import { compact } from './commands/compact.js';
+import { generate } from './commands/generate.js';
 import { get } from './commands/get.js';
 import { load } from './commands/load.js';
+import { rollup } from './commands/rollup.js';
+import { run } from './commands/run.js';
 import { scan } from './commands/scan.js';
 import { Interrupted } from './frame.js';
 import { note } from './output.js';
@@ -16,6 +19,7 @@ const MISUSE = 2;
 const GROUPS: [heading: string, commands: Command[]][] = [
   ['Load:', [load]],
   ['Read:', [get, scan]],
+  ['Flows:', [rollup, run, generate]],
   ['Maintain:', [compact]],
 ];
 

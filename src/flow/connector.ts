@@ -60,9 +60,9 @@ export abstract class Connector {
     const path = realPathOf(module);
     const url = await bundleForThreads(path);
     const properties = new Properties(...this.layers, this.overrides);
-    const definition = await callFactory(() => import(url), path, { store, inputs: [...inputs], properties });
+    const definition = await callFactory(() => import(url), path, { store: pathOfStore(store), inputs: [...inputs], properties });
     const recipe = { kind: 'module', path, storePath: pathOfStore(store), inputs: [...inputs], properties: properties.toMap() } as const;
-    return this.plan({ ...definition, name: definition.name ?? basename(path) }, recipe, url);
+    return this.plan({ ...definition, name: definition.name ?? basename(path) }, recipe, url, store);
   }
 
   /** Plans what `sumstone rollup` does: several projections of the input, in one pass and one load. */
@@ -80,9 +80,9 @@ export abstract class Connector {
   /** @internal */
   protected abstract engineFor(recipe: Recipe | undefined, moduleUrl: string | undefined): Engine;
 
-  private plan(definition: FlowDefinition, recipe: Recipe | undefined, moduleUrl?: string): Flow {
+  private plan(definition: FlowDefinition, recipe: Recipe | undefined, moduleUrl?: string, store?: StoreReference): Flow {
     const plan = new Plan(definition, new Properties(...this.layers, definition.properties, this.overrides));
-    return new Flow({ plan, recipe, engine: this.engineFor(recipe, moduleUrl), sideFiles: this.sideFiles });
+    return new Flow({ plan, recipe, engine: this.engineFor(recipe, moduleUrl), sideFiles: this.sideFiles, store });
   }
 }
 

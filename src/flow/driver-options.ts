@@ -2,9 +2,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
 export interface FlowFlags {
-  id?: string;
-  replace?: boolean;
-  again?: boolean;
   engine: 'local' | 'spark';
   master?: string;
   conf?: string;
@@ -23,9 +20,6 @@ function addDefinition(text: string, earlier: [string, string][] = []): [string,
 
 export function addFlowOptions(command: Command): Command {
   return command
-    .option('--id <id>', 'the id of the load (default: made from the input files)')
-    .option('--replace', 'take the load of this id back, in the same commit')
-    .option('--again', 'count files that the tables already have')
     .addOption(new Option('--engine <name>', 'where the flow runs').choices(['local', 'spark']).default('local'))
     .option('--master <url>', "Spark's master (default: Spark's own)")
     .option('--conf <file>', 'a file of key=value properties')

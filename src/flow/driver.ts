@@ -26,13 +26,14 @@ export function connectorOf(flags: FlowFlags, properties?: PropertyValues): Conn
 /** `properties` are the connector's layer. A wrong option is a TypeError. */
 export function parseDriverOptions(argv: readonly string[] = process.argv.slice(2), properties?: PropertyValues): DriverOptions {
   isStrings(argv, 'The arguments of a driver');
-  const command = addFlowOptions(new Command().helpOption(false)).configureOutput({
+  const command = addFlowOptions(new Command().helpOption(false)).option('--id <id>', 'of the load').option('--replace', 'the load with that id');
+  command.option('--again', 'count files that the tables already have').configureOutput({
     outputError(message) {
       throw new TypeError(message.replace(/^error: /, '').trim());
     },
   });
   const { operands, unknown } = command.parseOptions([...argv]);
-  const flags = command.opts<FlowFlags>();
+  const flags = command.opts<FlowFlags & RunOptions>();
   const { id, replace, again } = flags;
   const help = command.helpInformation().replace(/^.*?(?=Options:)/s, '');
   return { connector: connectorOf(flags, properties), runOptions: { id, replace, again }, args: [...operands, ...unknown], help };

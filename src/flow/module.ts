@@ -7,11 +7,10 @@ import { StoreError } from '../base/errors.js';
 import { describe } from '../base/options.js';
 import { checkDefinition, type FlowDefinition } from './plan/plan.js';
 import type { Properties } from './properties.js';
-import type { StoreReference } from './sinks.js';
 
 export interface ModuleContext {
-  /** For table sinks and sources. */
-  store: StoreReference;
+  /** The store's path, for table sinks and sources. */
+  store: string;
   inputs: string[];
   /** Every layer but the flow's own. */
   properties: Properties;

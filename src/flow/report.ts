@@ -1,4 +1,5 @@
 // What a run did, step by step.
+import { escapeControls } from '../export/text.js';
 import type { StepInfo } from './plan/plan.js';
 
 export interface TaskCounts {
@@ -42,13 +43,23 @@ const HEADINGS = ['step', 'tasks', 'records in', 'records out', 'seconds', 'spil
 /** Without Intl, whose start takes longer than a small flow. */
 const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 
+function cellsOf(step: StepReport): string[] {
+  return [
+    `${step.number} ${escapeControls(step.name)}`, grouped(step.tasks), grouped(step.recordsIn), grouped(step.recordsOut),
+    (step.milliseconds / 1000).toFixed(2), (step.spilledBytes / 1e6).toFixed(1), step.skew.toFixed(2),
+  ];
+}
+
+/** One step's figures as a line, for when it has just ended. */
+export function formatStep(step: StepReport): string {
+  const [name, , recordsIn, recordsOut, seconds, spilled, skew] = cellsOf(step);
+  return `step ${name}: ${recordsIn} in, ${recordsOut} out, ${seconds} s, ${spilled} MB spilled, skew ${skew}`;
+}
+
 /** The report as a table for people. */
 export function formatReport({ steps, bottleneck }: Pick<RunReport, 'steps' | 'bottleneck'>): string {
   if (steps.length === 0) return '';
-  const rows = [HEADINGS, ...steps.map((step) => [
-    `${step.number} ${step.name.replace(/\p{Cc}/gu, '?')}`, grouped(step.tasks), grouped(step.recordsIn), grouped(step.recordsOut),
-    (step.milliseconds / 1000).toFixed(2), (step.spilledBytes / 1e6).toFixed(1), step.skew.toFixed(2),
-  ])];
+  const rows = [HEADINGS, ...steps.map(cellsOf)];
   const widths = HEADINGS.map((_, column) => Math.max(...rows.map((row) => row[column].length)));
   return rows.map((row, index) => {
     const cells = row.map((cell, column) => (column === 0 ? cell.padEnd(widths[0]) : cell.padStart(widths[column])));

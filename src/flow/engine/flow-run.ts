@@ -9,6 +9,7 @@ import { open, Store } from '../../store/store.js';
 import type { Pipe } from '../pipe.js';
 import { infoOf, readingOf, type Plan, type StepInfo } from '../plan/plan.js';
 import { bottleneckOf, summarize, type RunReport, type StepReport } from '../report.js';
+import { pathOfStore, type StoreReference } from '../sinks.js';
 import { Job, type Recipe, type Target } from '../step/job.js';
 import { Delivery } from './deliver.js';
 import type { Engine, Execution, Outcome } from './engine.js';
@@ -21,6 +22,8 @@ export interface FlowSetup {
   recipe: Recipe | undefined;
   engine: Engine;
   sideFiles: Map<string, string>;
+  /** The store that a module was given, of which its sinks know only the path. */
+  store: StoreReference | undefined;
 }
 
 export interface RunResult extends RunReport {
@@ -79,7 +82,8 @@ export class FlowRun {
 
   private async load(): Promise<Receipt> {
     const { inputs, options, setup: { plan } } = this;
-    const given = plan.tableSinks[0].tap.store;
+    const { store: named } = plan.tableSinks[0].tap;
+    const given = this.setup.store && pathOfStore(this.setup.store) === named ? this.setup.store : named;
     if (options.id === undefined && !options.dryRun && !inputs.areAllFiles) {
       throw new TypeError('A flow into tables needs an id (--id) unless it reads only files, so that a retry is not counted twice.');
     }

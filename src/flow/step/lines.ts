@@ -1,5 +1,6 @@
 // Records as lines of text, in forms that a file source reads back.
 import { describe } from '../../base/options.js';
+import { toJson } from '../../export/text.js';
 import type { FlowRecord } from '../operations.js';
 import { RecordProblem } from './values.js';
 
@@ -11,14 +12,10 @@ export interface LineWriter {
   line(record: FlowRecord): string;
 }
 
-function jsonOf(value: unknown): string {
-  return typeof value === 'bigint' ? String(value) : (JSON.stringify(value) ?? 'null');
-}
-
 function textOf(value: unknown): string {
   if (value === null) return '\\N';
   if (value instanceof Date) return value.toISOString();
-  return typeof value === 'object' ? jsonOf(value) : String(value);
+  return typeof value === 'object' ? toJson(value) : String(value);
 }
 
 function csvField(value: unknown): string {
@@ -33,9 +30,9 @@ function tsvField(value: unknown): string {
 }
 
 export function lineWriter(format: LineFormat, fields: readonly string[]): LineWriter {
-  const [separator, encode] = format === 'jsonl' ? ['', jsonOf] : format === 'csv' ? [',', csvField] : ['\t', tsvField];
+  const [separator, encode] = format === 'jsonl' ? ['', toJson] : format === 'csv' ? [',', csvField] : ['\t', tsvField];
   const isJson = format === 'jsonl';
-  const befores = fields.map((field, index) => (isJson ? `${index === 0 ? '' : ','}${jsonOf(field)}:` : index === 0 ? '' : separator));
+  const befores = fields.map((field, index) => (isJson ? `${index === 0 ? '' : ','}${toJson(field)}:` : index === 0 ? '' : separator));
   return {
     header: isJson ? '' : `${fields.map(encode).join(separator)}\n`,
     line(record) {
