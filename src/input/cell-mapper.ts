@@ -51,8 +51,9 @@ export class CellMapper {
     const { row, qualifier, measures, scale, put } = this.recipe;
     this.measures = measures.map(({ column }) => (column === undefined ? undefined : measuresOf(batch, column, scale, put)));
     if (row.length > 1) this.joinRows(batch, row.map((index) => columns[index]));
-    rejectLong(batch, this.rowsOf(columns), MAX_ROW_BYTES, 'the row key');
-    if (qualifier !== undefined) rejectLong(batch, columns[qualifier], MAX_QUALIFIER_BYTES, 'the qualifier');
+    const areShort = batch.isShort && columns === batch.columns;
+    if (!areShort || row.length > 1) rejectLong(batch, this.rowsOf(columns), MAX_ROW_BYTES, 'the row key');
+    if (!areShort && qualifier !== undefined) rejectLong(batch, columns[qualifier], MAX_QUALIFIER_BYTES, 'the qualifier');
   }
 
   /** The cells are good until the next call, and no longer than the batch. */

@@ -4,6 +4,10 @@ import { describe, expecting, isBoolean, isString, isWholeNumber, type OptionChe
 export const FORMATS = ['tsv', 'csv', 'jsonl', 'json', 'parquet', 'sequencefile', 'pairs', 'tuples', 'uniq'] as const;
 export type Format = (typeof FORMATS)[number];
 
+export function isBinary(format: Format): boolean {
+  return format === 'parquet' || format === 'sequencefile';
+}
+
 /** A header name, or a position from 1. Text made only of digits is a position too. */
 export type Field = string | number;
 

@@ -1,5 +1,7 @@
 import { NO_BYTES, Slab, viewOf } from '../base/bytes.js';
+import { MAX_QUALIFIER_BYTES, MAX_ROW_BYTES } from '../base/limits.js';
 import { nameOf } from './find.js';
+import { isBinary } from './options.js';
 import type { Part } from './part.js';
 
 /** Every format gives a null as this text, which is also the key of a null. */
@@ -8,6 +10,8 @@ export const NULL_TEXT = '\\N';
 /** Not a power of two, so that the columns of one record fall into different sets of the processor's cache. */
 export const MAX_BATCH_RECORDS = 4000;
 const MAX_BATCH_FIELDS = 64_000;
+/** No field of a record this short can be past the limit of a key or a qualifier. */
+export const SHORT_RECORD_BYTES = Math.min(MAX_ROW_BYTES, MAX_QUALIFIER_BYTES);
 
 /** One field of every record of a batch, as slices of memory that has slack. Numbers and dates are text too. */
 export class FieldColumn {
@@ -62,6 +66,8 @@ export class RecordBatch {
   rejectedCount = 0;
   /** Counts the batches, so that what is computed from one can be kept until the next. */
   serial = 0;
+  /** Whether the text of every record is known to be short, which spares a look at the length of each key. */
+  isShort = false;
 
   // The rest is for the formats, which fill the batch.
   /** The columns that the format fills, by the index of their field in the part. */
@@ -108,6 +114,7 @@ export class RecordBatch {
     this.raw.starts[this.count] = rawStart;
     this.raw.ends[this.count] = rawEnd;
     this.lines[this.count++] = line;
+    if (rawEnd - rawStart > SHORT_RECORD_BYTES) this.isShort = false;
   }
 
   /** The record's `file:line`. */
@@ -138,7 +145,7 @@ export class RecordBatch {
     this.rejected[record] = 1;
     this.rejectedCount++;
     const { raw } = this;
-    const bytes = raw.ends[record] === 0 ? this.columns.map((column) => column.text(record)).join('\t') : raw.bytes.subarray(raw.starts[record], raw.ends[record]);
+    const bytes = isBinary(this.part.format) ? this.columns.map((column) => column.text(record)).join('\t') : raw.bytes.subarray(raw.starts[record], raw.ends[record]);
     this.badRecords.push({ line: this.lineOf(record), reason, raw: Buffer.from(bytes) });
   }
 
@@ -158,6 +165,7 @@ export class RecordBatch {
     if (this.rejectedCount > 0) this.rejected.fill(0);
     this.count = this.rejectedCount = 0;
     this.badRecords = [];
+    this.isShort = !isBinary(this.part.format);
     this.serial++;
   }
 }

@@ -4,7 +4,7 @@ import { nameOf, type InputFile } from './find.js';
 import { sampleText } from './formats/text-sample.js';
 import { UnreadableBytes } from './formats/text-window.js';
 import { badInput } from './messages.js';
-import { spelledOut, type Format, type RecordOptions } from './options.js';
+import { isBinary, spelledOut, type Format, type RecordOptions } from './options.js';
 import type { Dialect } from './part.js';
 
 export interface SampleRecord {
@@ -93,7 +93,7 @@ async function dialectOf(file: InputFile, options: RecordOptions): Promise<Diale
   if (dialect.isGzip) magic = await readMagic();
   const extension = /\.(\w+)(?:\.gz)?$/.exec(file.path.toLowerCase())?.[1] ?? '';
   const format = options.format ?? formatOfMagic(magic) ?? FORMAT_OF_EXTENSION.get(extension) ?? 'tsv';
-  if (format === 'parquet' || format === 'sequencefile') return { ...dialect, format: magic === '' ? 'tsv' : format };
+  if (isBinary(format)) return { ...dialect, format: magic === '' ? 'tsv' : format };
   const isHadoopCodec = magic !== '' && /^(snappy|lz4|deflate|lzo_deflate|bz2)$/.test(extension);
   const unsupported = UNSUPPORTED.find(([start]) => magic.startsWith(start))?.[1] ?? (isHadoopCodec ? `compressed with ${extension}` : undefined);
   if (unsupported) throw badInput(`${nameOf(file)} is ${unsupported}, which is not supported. Give it as plain or gzipped text, through a pipe if need be.`);

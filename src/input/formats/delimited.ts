@@ -1,8 +1,8 @@
 // TSV, Hive's text and CSV. They differ only in the separator, and in whether a field may start with a quote.
 import { counted } from '../messages.js';
 import type { Part } from '../part.js';
-import type { RecordBatch } from '../record-batch.js';
-import { CARRIAGE_RETURN, countLines, findEither, LINE_FEED, LINE_FEEDS, QUOTE, repeated, SPACE, type Scanner, type TextWindow } from './text-window.js';
+import { SHORT_RECORD_BYTES, type RecordBatch } from '../record-batch.js';
+import { CARRIAGE_RETURN, countLines, findControl, findEither, LINE_FEED, LINE_FEEDS, QUOTE, repeated, SPACE, type Scanner, type TextWindow } from './text-window.js';
 
 const NO_BYTE = -1;
 
@@ -60,17 +60,17 @@ export class DelimitedScanner implements Scanner {
           at = bytes[end + 1] === CARRIAGE_RETURN && field === lastField ? end + 2 : end + 1;
           quoteBytes += 2;
         } else {
-          end = at = findEither(view, at, separators, LINE_FEEDS);
+          end = at = separator < LINE_FEED ? findControl(view, at) : findEither(view, at, separators, LINE_FEEDS);
           if (field === lastField && end > start && bytes[end - 1] === CARRIAGE_RETURN) end--;
         }
-        const slot = offsets[field] + count;
+        const slot = (offsets[field] + count) | 0;
         starts[slot] = start;
         ends[slot] = end;
         if (field === lastField) break;
         if (bytes[at++] !== separator) break records;
       }
-      // A record this short may be an empty row.
-      if (bytes[at] !== LINE_FEED || at >= limit || at - position - quoteBytes <= lastField + 1) break;
+      // A very short record may be an empty row, and a very long one may hold a key that is past its limit.
+      if (bytes[at] !== LINE_FEED || at >= limit || at - position - quoteBytes <= lastField + 1 || at - position > SHORT_RECORD_BYTES) break;
       rawStarts[count] = position;
       rawEnds[count] = at;
       lines[count++] = line++;
@@ -122,16 +122,15 @@ export class DelimitedScanner implements Scanner {
 
   /** Returns the place of the separator or line feed after the field. */
   private unquoted({ bytes, view }: TextWindow, start: number): number {
-    const separators = repeated(this.separator[0]);
-    let at = findEither(view, start, separators, LINE_FEEDS);
-    while (bytes[at] !== LINE_FEED && !this.isSeparatorAt(bytes, at)) at = findEither(view, at + 1, separators, LINE_FEEDS);
+    let at = this.separator.length === 1 ? findEither(view, start, repeated(this.separator[0]), LINE_FEEDS) : start;
+    while (bytes[at] !== LINE_FEED && !this.isSeparatorAt(bytes, at)) at++;
     this.fieldStart = start;
     this.fieldEnd = bytes[at] === LINE_FEED && at > start && bytes[at - 1] === CARRIAGE_RETURN ? at - 1 : at;
     return at;
   }
 
   private isSeparatorAt(bytes: Buffer, at: number): boolean {
-    for (let index = 1; index < this.separator.length; index++) if (bytes[at + index] !== this.separator[index]) return false;
+    for (let index = 0; index < this.separator.length; index++) if (bytes[at + index] !== this.separator[index]) return false;
     return true;
   }
 

@@ -1,6 +1,6 @@
 // Finds where JSON values end, without building them. Each function returns the place after what it passed, or for
 // text that is not JSON the complement (~) of the place of the fault. A fault at the window's limit means "not yet whole".
-import { BACKSLASH, isDigit, QUOTE, SPACE, type TextWindow } from './text-window.js';
+import { BACKSLASH, firstMarked, isDigit, QUOTE, SPACE, type TextWindow } from './text-window.js';
 
 export const OPEN_OBJECT = 0x7b;
 export const OPEN_ARRAY = 0x5b;
@@ -17,12 +17,10 @@ const WORDS = ['true', 'false', 'null', 'NaN', 'Infinity', '-Infinity'].map((wor
 
 /** The first quote, backslash or control character from `at`, four bytes at a time as in findEither. */
 export function findStringStop(view: DataView, at: number): number {
-  for (; ; at += 4) {
+  for (; ; at = (at + 4) | 0) {
     const word = view.getInt32(at, true);
-    const quotes = ((word ^ 0x22222222) - 0x01010101) | 0;
-    const backslashes = ((word ^ 0x5c5c5c5c) - 0x01010101) | 0;
-    const found = (quotes | backslashes | ((word - 0x20202020) | 0)) & ~word & 0x80808080;
-    if (found !== 0) return at + ((31 - Math.clz32(found & -found)) >> 3);
+    const marks = (((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101) | (word - 0x20202020)) & ~word & 0x80808080;
+    if (marks !== 0) return firstMarked(at, marks);
   }
 }
 

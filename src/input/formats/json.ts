@@ -168,7 +168,8 @@ export class JsonArrayScanner extends JsonScanner {
       const start = this.passSpace(window, window.position);
       this.moveTo(window, start);
       if (start >= limit) return;
-      const end = this.readPunctuation(bytes[start]) ? start + 1 : this.expected.endsWith('record') ? this.readRecord(window, batch, start) : ~start;
+      const mayBeRecord = this.expected === 'record' || this.expected === 'first record';
+      const end = this.readPunctuation(bytes[start]) ? start + 1 : mayBeRecord ? this.readRecord(window, batch, start) : ~start;
       if (end < 0) {
         // The records before a fault go first, as one of them may be bad too.
         if (~end >= limit || batch.count > 0 || batch.badRecords.length > 0) return;

@@ -114,15 +114,29 @@ export function repeated(byte: number): number {
   return Math.imul(byte, 0x01010101);
 }
 
-/** The place of the first byte from `at` that is one of two, each given `repeated`. It tests four bytes at a time. */
+// The searches test four bytes at a time. Subtracting from a byte that is too small sets its top bit, and a borrow
+// can only mark bytes after the first true one. `| 0` spares V8 its checks for overflow.
+
+/** The place of the first byte of a word that has its top bit set in `marks`. */
+export function firstMarked(at: number, marks: number): number {
+  return (at + ((31 - Math.clz32(marks & -marks)) >> 3)) | 0;
+}
+
+/** The place of the first byte from `at` that is one of two ASCII characters, each given `repeated`. */
 export function findEither(view: DataView, at: number, first: number, second: number): number {
-  for (; ; at += 4) {
+  for (; ; at = (at + 4) | 0) {
     const word = view.getInt32(at, true);
-    const left = word ^ first;
-    const right = word ^ second;
-    // Subtracting one from a zero byte sets its top bit. Borrows can only mark bytes above the first true one.
-    const found = ((((left - 0x01010101) | 0) & ~left) | (((right - 0x01010101) | 0) & ~right)) & 0x80808080;
-    if (found !== 0) return at + ((31 - Math.clz32(found & -found)) >> 3);
+    const marks = (((word ^ first) - 0x01010101) | ((word ^ second) - 0x01010101)) & ~word & 0x80808080;
+    if (marks !== 0) return firstMarked(at, marks);
+  }
+}
+
+/** The first byte that is at most a line feed. That finds a tab or Hive's 0x01 too, with half the work of findEither. */
+export function findControl(view: DataView, at: number): number {
+  for (; ; at = (at + 4) | 0) {
+    const word = view.getInt32(at, true);
+    const marks = (word - 0x0b0b0b0b) & ~word & 0x80808080;
+    if (marks !== 0) return firstMarked(at, marks);
   }
 }
 
