@@ -2,3 +2,4 @@
 export { disk } from './base/disk.js';
 export * as input from './input/index.js';
 export { inlineContext } from './base/threads.js';
+export { sortTask } from './load/sort-task.js';
