@@ -13,6 +13,9 @@ export interface WriterFlags {
   undoDays?: number;
 }
 
+export const STORE = ['<store>', 'the folder of the store'] as const;
+export const NEW_STORE = ['<store>', 'the folder of the store, which is created if need be'] as const;
+
 /** A command with `--json`, and examples at the end of its help. Each example is given without the word `sumstone`. */
 export function defineCommand(name: string, summary: string, ...examples: string[]): Command {
   return new Command(name)

@@ -8,6 +8,8 @@ import { byteSize, commaList, days, wholeNumber } from './parsers.js';
 
 export type IdFlags = Pick<LoadOptions, 'id' | 'replace' | 'again' | 'dryRun'>;
 
+export const INPUTS = ['<input...>', "a file, a job's output folder, or - for stdin"] as const;
+
 /** How records become cells. */
 export function addMappingOptions(command: Command): Command {
   return command

@@ -3,13 +3,28 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { hasCode } from '../base/errors.js';
+import { backup } from './commands/backup.js';
+import { build } from './commands/build.js';
 import { compact } from './commands/compact.js';
+import { configure } from './commands/configure.js';
+import { remove } from './commands/delete.js';
+import { expire } from './commands/expire.js';
 import { generate } from './commands/generate.js';
 import { get } from './commands/get.js';
+import { increment } from './commands/increment.js';
+import { inspect } from './commands/inspect.js';
 import { load } from './commands/load.js';
+import { loads } from './commands/loads.js';
+import { put } from './commands/put.js';
 import { rollup } from './commands/rollup.js';
 import { run } from './commands/run.js';
 import { scan } from './commands/scan.js';
+import { sql } from './commands/sql.js';
+import { stats } from './commands/stats.js';
+import { sum } from './commands/sum.js';
+import { top } from './commands/top.js';
+import { unload } from './commands/unload.js';
+import { verify } from './commands/verify.js';
 import { Interrupted } from './frame.js';
 import { note } from './output.js';
 
@@ -17,10 +32,11 @@ const FAILURE = 1;
 const MISUSE = 2;
 
 const GROUPS: [heading: string, commands: Command[]][] = [
-  ['Load:', [load]],
-  ['Read:', [get, scan]],
+  ['Load:', [load, build, unload, loads]],
+  ['Read:', [get, scan, sum, top, sql]],
+  ['Write:', [put, increment, remove, expire, configure]],
   ['Flows:', [rollup, run, generate]],
-  ['Maintain:', [compact]],
+  ['Maintain:', [compact, stats, inspect, verify, backup]],
 ];
 
 function createProgram(): Command {

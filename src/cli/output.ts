@@ -1,6 +1,6 @@
 // Data goes to stdout: as JSON Lines, as an aligned table on a terminal, or as TSV. Messages go to stderr.
 import type { Amount } from '../index.js';
-import { Digits, escapeControls, jsonObject, toField, toJson } from '../export/text.js';
+import { Digits, escapeControls, jsonObject, Key, toField, toJson } from '../export/text.js';
 
 const CHUNK_LENGTH = 64 << 10;
 
@@ -35,12 +35,10 @@ export interface ListFlags {
 /** Prints records, each with a value for every name, in flat memory however many there are. */
 export async function printList({ json, header, bars }: ListFlags, names: string[], records: Iterable<unknown[]>): Promise<void> {
   if (!json && process.stdout.isTTY) return writeLines((await import('./table.js')).tableLines(names, records, bars ? process.stdout.columns : undefined));
-  if (!json && header) await write(`${tsvLine(names)}\n`);
-  return writeLines(mapped(records, json ? (record) => jsonObject(names.map((name, index) => [name, record[index]])) : tsvLine));
-}
-
-function tsvLine(record: unknown[]): string {
-  return record.map(toField).join('\t');
+  if (json) return writeLines(mapped(records, (record) => jsonObject(names.map((name, index) => [name, record[index]]))));
+  if (header) await write(`${names.map(toField).join('\t')}\n`);
+  // Under a header a key stays one field, so that each name stands above its own.
+  return writeLines(mapped(records, (record) => record.map((value) => toField(header && value instanceof Key ? value.bytes : value)).join('\t')));
 }
 
 export function* mapped<Item, Result>(items: Iterable<Item>, change: (item: Item) => Result): Generator<Result> {

@@ -40,3 +40,12 @@ export function repeated(text: string, earlier: string[] = []): string[] {
 export function commaList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(',')];
 }
+
+const SECONDS_OF_UNIT = new Map([['', 1], ['s', 1], ['m', 60], ['h', 3600], ['d', 86_400]]);
+
+/** `90`, `15m`, `12h` or `30d`. */
+export function seconds(text: string): number {
+  const [, count, unit] = /^([1-9]\d*)([smhd]?)$/.exec(text) ?? [];
+  if (count) return Number(count) * SECONDS_OF_UNIT.get(unit)!;
+  throw new InvalidArgumentError('Give seconds, or a time such as 15m, 12h or 30d.');
+}

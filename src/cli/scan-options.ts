@@ -1,10 +1,13 @@
 // The options that select cells, and keys as arguments.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { MAX_VERSIONS } from '../base/limits.js';
+import { withinParts } from '../export/key-parts.js';
 import { unescapeText } from '../export/text.js';
-import type { CellOptions, ScanOptions, TableInfo } from '../index.js';
-import { isDecimal, valueFilter } from './value-filter.js';
+import type { CellOptions, ScanOptions, Store, TableInfo } from '../index.js';
+import { knownTable } from '../store/known.js';
+import { STORE } from './frame.js';
 import { repeated, time, wholeNumber } from './parsers.js';
+import { isDecimal, valueFilter } from './value-filter.js';
 
 export interface KeyFlags {
   escaped?: boolean;
@@ -32,6 +35,8 @@ export interface ScanFlags extends CellFlags, RowFlags {
   reverse?: boolean;
   limit?: number;
 }
+
+export const ROW_KEY = ['<keypart...>', 'the row key, or each part of a tuple'] as const;
 
 function decimal(text: string): string {
   if (isDecimal(text)) return text;
@@ -73,7 +78,7 @@ export function addRowOptions(command: Command): Command {
 /** STORE TABLE [KEYPART...] and every scan option. */
 export function addScanArguments(command: Command): Command {
   return addRowOptions(addCellOptions(command))
-    .argument('<store>', 'the folder of the store')
+    .argument(...STORE)
     .argument('<table>')
     .argument('[keypart...]', 'only rows whose key starts with these whole parts')
     .option('--reverse', 'last first')
@@ -110,13 +115,11 @@ export function cellOptionsOf(flags: CellFlags, table: TableInfo): CellOptions {
 export function rowOptionsOf(parts: string[], flags: RowFlags): Pick<ScanOptions, 'prefix' | 'start' | 'stop'> {
   const [start, stop] = [flags.start, flags.stop].map((bound) => bound && keyOf(bound, flags));
   if (flags.prefix !== undefined) return { prefix: keyOf([...parts, flags.prefix], flags), start, stop };
-  if (parts.length === 0) return { start, stop };
-  // After whole parts comes nothing or a NUL, so the first key past them has the byte 1 there.
-  const prefix = keyOf(parts, flags);
-  const end = Buffer.concat([prefix, Buffer.of(1)]);
-  return { prefix, start, stop: stop && stop.compare(end) < 0 ? stop : end };
+  return parts.length === 0 ? { start, stop } : withinParts(keyOf(parts, flags), start, stop);
 }
 
-export function scanOptionsOf(parts: string[], flags: ScanFlags, table: TableInfo): ScanOptions {
-  return { ...rowOptionsOf(parts, flags), ...cellOptionsOf(flags, table), reverse: flags.reverse, limit: flags.limit };
+/** The table and the options that a scan's arguments come to. Throws if the table or a family is unknown. */
+export function selectionOf(store: Store, name: string, parts: string[], flags: ScanFlags): { table: TableInfo; options: ScanOptions } {
+  const table = knownTable(store.tables(), name, columnsOf(flags));
+  return { table, options: { ...rowOptionsOf(parts, flags), ...cellOptionsOf(flags, table), reverse: flags.reverse, limit: flags.limit } };
 }

@@ -29,6 +29,7 @@ export interface RawCell {
   family: string | undefined;
   /** The run's place in its family, from 1 for the oldest. */
   run: number;
+  scale: number;
   /** `Expire` hides the qualifiers below its own in all rows of the older runs. */
   type: 'Put' | 'Increment' | 'DeleteColumn' | 'DeleteFamily' | 'Expire';
   row: Buffer | undefined;
@@ -38,9 +39,7 @@ export interface RawCell {
   timestamp: number | undefined;
 }
 
-interface InspectedRun extends StoredRun, Pick<RawCell, 'table' | 'family' | 'run'> {
-  scale: number;
-}
+type InspectedRun = StoredRun & Pick<RawCell, 'table' | 'family' | 'run' | 'scale'>;
 
 const READ_BYTES = 256 << 10;
 
@@ -83,7 +82,7 @@ function runOfFile(path: string, run: number, descriptors: DescriptorPool): Insp
 
 function* cellsOf(inspected: InspectedRun, rows: KeyRange, descriptors: DescriptorPool): Generator<RawCell> {
   const { table, family, run, scale, time, hidesBefore } = inspected;
-  const blank = { file: '', table, family, run, row: undefined, qualifier: undefined, value: undefined, timestamp: undefined };
+  const blank = { file: '', table, family, run, scale, row: undefined, qualifier: undefined, value: undefined, timestamp: undefined };
   if (hidesBefore) yield { ...blank, type: 'Expire', qualifier: Buffer.from(hidesBefore) };
   for (const file of openStoredRun(inspected, descriptors).files) {
     const cursor = new RunCursor({ files: [file], time, hidesBefore: undefined }, rows, undefined, READ_BYTES);

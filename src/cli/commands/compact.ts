@@ -1,11 +1,11 @@
 import { knownTable } from '../../store/known.js';
-import { changeStore, defineCommand, type JsonFlag, runJob, type WriterFlags } from '../frame.js';
+import { changeStore, defineCommand, type JsonFlag, runJob, STORE, type WriterFlags } from '../frame.js';
 import { addUndoOption } from '../load-options.js';
 import { printResult } from '../output.js';
 import { countOf, showBytes } from '../words.js';
 
 export const compact = defineCommand('compact', 'merge the runs of each family into one, adding up their increments', 'compact stats', 'compact stats --undo-days 7')
-  .argument('<store>', 'the folder of the store')
+  .argument(...STORE)
   .option('--minor', 'merge only some adjacent runs')
   .option('--table <name>', 'only this table')
   .action((path: string, flags: { minor?: boolean; table?: string } & WriterFlags & JsonFlag) =>

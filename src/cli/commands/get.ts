@@ -1,14 +1,14 @@
 import { bareValue, Key, toField, toJson } from '../../export/text.js';
 import { knownTable } from '../../store/known.js';
 import { printCells, type PrintFlags } from '../cells.js';
-import { defineCommand, readStore } from '../frame.js';
+import { defineCommand, readStore, STORE } from '../frame.js';
 import { note, write } from '../output.js';
-import { addCellOptions, type CellFlags, cellOptionsOf, columnsOf, keyOf } from '../scan-options.js';
+import { addCellOptions, type CellFlags, cellOptionsOf, columnsOf, keyOf, ROW_KEY } from '../scan-options.js';
 
 export const get = defineCommand('get', 'print one row, or with one whole --column its bare value', 'get stats pages /home --column c:views', 'get stats wiki en Main_Page')
-  .argument('<store>', 'the folder of the store')
+  .argument(...STORE)
   .argument('<table>')
-  .argument('<keypart...>', 'the row key, or each part of a tuple')
+  .argument(...ROW_KEY)
   .option('--timestamps', 'add the time of the last write')
   .action((path: string, name: string, parts: string[], flags: CellFlags & PrintFlags) =>
     readStore(path, async (store) => {
