@@ -53,7 +53,7 @@ export class History {
       this.check(this.follower, true);
       assert.deepEqual((await verify(this.folder)).damage, []);
     } catch (error) {
-      throw new Error(`${error.message}\nwith ${inspect(this.options, { depth: 0, breakLength: Infinity })} after${this.trace.join(' ')}`, { cause: error });
+      throw new Error(`${error.stack}\nwith ${inspect(this.options, { depth: 0, breakLength: Infinity })} after${this.trace.join(' ')}`, { cause: error });
     } finally {
       await Promise.all([this.store.close(), this.follower.close()]);
       for (const folder of [this.folder, this.backupFolder]) rmSync(folder, { recursive: true, force: true });

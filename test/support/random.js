@@ -13,7 +13,8 @@ export function forSeeds(t, name, count, check) {
       try {
         await check(new Random(`${name} ${seed}`));
       } catch (error) {
-        throw new Error(`With SUMSTONE_TEST_SEED=${seed}: ${error.message}`, { cause: error });
+        t.comment(error.stack);
+        return t.fail(`with SUMSTONE_TEST_SEED=${seed}`, { diagnostic: false });
       }
     }
     t.pass(`${seeds(count).length} seeds`);
