@@ -30,7 +30,7 @@ const BY = {
   pages: ['page'], days: ['page', 'time:day'], turned: ['time:day', 'page'], wide: ['country', 'device', 'status', 'time:month'], hours: ['time:hour'], twice: ['status', 'status'],
 };
 
-for (const [name, properties] of Object.entries({ 'on one thread': {}, 'on workers, with spills': { 'sumstone.workers': 2, 'sumstone.memory': '1m' } })) {
+for (const [name, properties] of Object.entries({ 'on one thread': {}, 'on workers': { 'sumstone.workers': 3 }, 'on workers, with spills': { 'sumstone.workers': 2, 'sumstone.memory': '1m' } })) {
   t.test(`every projection agrees with a model, ${name}`, async (t) => {
     const at = folderFor(t);
     const known = writeEvents(at('events.csv'), { events: 12_000, pages: 50_000, skew: 0.5, days: 40 });

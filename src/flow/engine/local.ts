@@ -5,6 +5,7 @@ import { runTasks } from '../../base/threads.js';
 import { readInput, threadsForInput, type ReadSummary } from '../../input/index.js';
 import type { Output } from '../../load/source.js';
 import { readingOf, type Plan, type Step } from '../plan/plan.js';
+import { divideGroups, type PackedGroups } from '../rollup/exchange.js';
 import { byBucket, readBlock, sizeOf, type Block } from '../shuffle/spool.js';
 import type { Feed } from '../step/run-step.js';
 import { idleTask, type Engine, type Execution, type Outcome } from './engine.js';
@@ -44,6 +45,7 @@ class LocalRun {
   private readonly summaries = new Map<Step, ReadSummary>();
   private outputs: Output[] = [];
   private blocks: Block[] = [];
+  private kept: PackedGroups[] = [];
 
   constructor(execution: Execution, moduleUrl: string | undefined) {
     this.execution = execution;
@@ -60,6 +62,7 @@ class LocalRun {
       const results = await this[step.kind](step, options);
       this.blocks = this.blocks.concat(results.flatMap(({ blocks }) => blocks));
       this.outputs = this.outputs.concat(results.flatMap(({ outputs }) => outputs));
+      this.kept = this.kept.concat(results.flatMap(({ kept }) => kept));
       execution.finished(step, results.map(({ counts }) => counts));
     }
     const { blocks } = this;
@@ -104,7 +107,7 @@ class LocalRun {
     this.blocks = this.blocks.filter(({ channel }) => !channels.includes(channel));
     const waiting = [...byBucket(blocks)].sort(([, left], [, right]) => sizeOf(left) - sizeOf(right));
     const threads = this.threadsFor(sizeOf(blocks) >= LEAST_WORKER_BYTES);
-    const results = Array.from({ length: spec.buckets }, (): LocalResult => ({ counts: idleTask(), blocks: [], outputs: [] }));
+    const results = Array.from({ length: spec.buckets }, (): LocalResult => ({ counts: idleTask(), blocks: [], outputs: [], kept: [] }));
     const failure = new AbortController();
     const signal = AbortSignal.any([options.signal, failure.signal]);
     const runOptions = { inline: threads === 0, signal, advance: progressCounter(options, 'reduce', sizeOf(blocks)) };
@@ -122,10 +125,18 @@ class LocalRun {
   }
 
   private async write(_: Step, options: StepOptions): Promise<LocalResult[]> {
-    const { job, staging } = this.execution;
+    const { job: { plan, spec }, staging } = this.execution;
+    const exchanges = this.kept.length > 0 ? divideGroups(this.kept, this.kept.length) : [];
+    const inputs = exchanges.map((exchange) => this.inputFor(plan.steps[0], { exchange }, exchanges.length));
+    const ranges = await runTasks(this.task, inputs, { inline: false, signal: options.signal });
     const runs = this.outputs.splice(0);
-    const outputs = await mergeOutputs(runs, { ...options, folder: staging, memoryBytes: job.spec.taskMemoryBytes });
-    return [{ counts: { recordsIn: cellsIn(runs), recordsOut: cellsIn(outputs), spilledBytes: 0 }, blocks: [], outputs }];
+    const workspace = { ...options, folder: staging, memoryBytes: spec.taskMemoryBytes };
+    const outputs = await mergeOutputs([...runs, ...ranges.flatMap((range) => range.outputs)], workspace);
+    // The merge, which may use all cores too, is counted with the first task.
+    const tasks = ranges.length > 0 ? ranges.map(({ counts }) => ({ ...counts, recordsOut: 0 })) : [idleTask()];
+    tasks[0].recordsIn += cellsIn(runs);
+    tasks[0].recordsOut = cellsIn(outputs);
+    return tasks.map((counts, index) => ({ counts, blocks: [], outputs: index === 0 ? outputs : [], kept: [] }));
   }
 }
 

@@ -10,6 +10,8 @@ export interface Amounts {
   rare: { get(record: number): unknown };
 }
 
+export type GroupSums = Pick<Sums, 'small' | 'carried'>;
+
 /** A sort needs two ids and a key for each group. */
 const SORT_BYTES = 12;
 
@@ -41,14 +43,20 @@ export class Groups {
     for (let measure = 0; measure < measures.length; measure++) this.addAmounts(ids, count, measure, measures[measure]);
   }
 
-  /** Takes the groups of a projection that has all of this one's parts. There are far fewer of them than records. */
-  addGroups(source: Groups, valueCounts: readonly number[]): void {
-    const { sums, measureCount } = this;
-    const ids = this.groupIds(source.keyColumns(), valueCounts, source.count);
-    for (let group = 0; group < source.count; group++) {
+  /** Adds the `chosen` groups of another table, whose keys are in `columns`. */
+  addSums(columns: readonly Int32Array[], valueCounts: readonly number[], { small, carried }: GroupSums, chosen: Int32Array): void {
+    const { measureCount } = this;
+    const ids = this.groupIds(columns, valueCounts, chosen.length);
+    const target = this.sums.small;
+    for (let index = 0; index < chosen.length; index++) {
       for (let measure = 0; measure < measureCount; measure++) {
-        const sum = source.sums.get(group * measureCount + measure);
-        if (sum !== null) sums.add(ids[group] * measureCount + measure, sum);
+        const from = chosen[index] * measureCount + measure;
+        const to = ids[index] * measureCount + measure;
+        // A sum of two that are empty stays -0, and so empty.
+        const sum = target[to] + small[from];
+        if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) target[to] = sum;
+        else this.sums.add(to, small[from]);
+        if (carried.size > 0 && carried.has(from)) this.sums.add(to, carried.get(from)!);
       }
     }
   }
@@ -71,7 +79,7 @@ export class Groups {
     this.count = valueCounts[this.parts[0]];
     for (const [index, table] of this.pairs.entries()) {
       const part = this.parts[index + 1];
-      table.expect(this.count, valueCounts[part]);
+      table.expect(this.count, valueCounts[part], count);
       if (!(this.ids[index]?.length >= count)) this.ids[index] = new Int32Array(count);
       table.internAll(ids, columns[part], this.ids[index], count);
       ids = this.ids[index];

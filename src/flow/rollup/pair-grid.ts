@@ -26,12 +26,12 @@ export class PairGrid {
     return this.table?.sizeBytes ?? this.places.byteLength + 2 * this.lefts.byteLength;
   }
 
-  /** Makes ready for ids below these counts. */
-  expect(leftCount: number, rightCount: number): void {
+  /** Makes ready for `coming` pairs of ids below these counts. */
+  expect(leftCount: number, rightCount: number, coming: number): void {
     const [leftBits, rightBits] = [bitsFor(leftCount), bitsFor(rightCount)];
     if (this.table || (leftBits === this.leftBits && rightBits === this.rightBits)) return;
     const { lefts, rights, count } = this;
-    if (2 ** (leftBits + rightBits) > Math.max(FREE_PLACES, PLACES_A_PAIR * Math.max(count, leftCount, rightCount))) {
+    if (2 ** (leftBits + rightBits) > Math.max(FREE_PLACES, PLACES_A_PAIR * Math.max(count + coming, leftCount, rightCount))) {
       this.table = new PairTable();
       this.table.internAll(lefts, rights, new Int32Array(count), count);
       this.places = new Int32Array(0);

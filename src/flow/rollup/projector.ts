@@ -1,9 +1,11 @@
 // The map task of a roll-up: batches of bytes in, every projection's cells out, and no object for a record or a group.
 import { MAX_QUALIFIER_BYTES, MAX_ROW_BYTES } from '../../base/limits.js';
+import { identityOrder } from '../../base/sort-slices.js';
 import { narrow } from '../../cell/amount.js';
 import type { CellSink } from '../../cell/loose-cells.js';
 import { CellMapper, MAX_BATCH_RECORDS, measuresOf, type FieldColumn, type RecordBatch } from '../../input/index.js';
 import type { StepRun } from '../step/step-run.js';
+import { packGroups, takeRanges, type Exchange, type PackedGroups } from './exchange.js';
 import { GroupCells, rankValues } from './group-cells.js';
 import { Groups, type Amounts } from './groups.js';
 import { KeyColumn } from './key-column.js';
@@ -37,6 +39,7 @@ export class Projector {
   private readonly memoryBytes: number;
   private keys: KeyColumn[] = [];
   private groups: Groups[] = [];
+  private hasFlushed = false;
 
   constructor(run: StepRun, spec: RollupSpec) {
     const { targets, taskMemoryBytes } = run.job.spec;
@@ -73,22 +76,51 @@ export class Projector {
 
   /** Hands all groups to the tables' sinks, and starts afresh. */
   async flush(): Promise<void> {
-    const { run, spec, groups } = this;
-    const valueCounts = this.keys.map(({ values }) => values.count);
-    const parts = spec.put ? [] : this.keys.map(({ values }) => rankValues(values));
-    for (const [index, { row, isDerived, sink }] of spec.put ? [] : this.projections.entries()) {
-      if (isDerived) {
-        const sources = groups.slice(0, index).filter((wider) => covers(wider.parts, groups[index].parts));
-        groups[index].addGroups(sources.reduce((best, next) => (next.count < best.count ? next : best)), valueCounts);
-      }
-      const sorted = new GroupCells(groups[index], row, spec, parts);
+    this.hasFlushed = true;
+    this.derive();
+    if (!this.spec.put) await this.emit();
+    this.reset();
+  }
+
+  /** Ends a map task. `keep` is given where other threads read the rest of the input, and can take groups over. */
+  async finish(keep: ((groups: PackedGroups) => void) | undefined): Promise<void> {
+    if (!keep || this.hasFlushed || this.spec.put) return this.flush();
+    this.derive();
+    this.run.counts.recordsOut += this.groups.reduce((sum, { count, measureCount }) => sum + count * measureCount, 0);
+    keep(packGroups(this.keys.map(({ values }) => values), this.groups));
+  }
+
+  /** Writes one range of the groups that the map tasks kept. */
+  async writeRanges({ packs, ranges }: Exchange): Promise<void> {
+    for (const pack of packs) {
+      this.run.counts.recordsIn += takeRanges(pack, ranges, this.keys.map(({ values }) => values), this.groups);
+      await this.run.context.pause();
+    }
+    await this.emit();
+  }
+
+  /** Sums each narrow projection from the smallest wider one, whose groups are far fewer than the records. */
+  private derive(): void {
+    const { groups } = this;
+    for (const [index, { isDerived }] of this.projections.entries()) {
+      if (!isDerived) continue;
+      const wider = groups.slice(0, index).filter(({ parts }) => covers(parts, groups[index].parts));
+      const source = wider.reduce((best, next) => (next.count < best.count ? next : best));
+      groups[index].addSums(source.keyColumns(), this.keys.map(({ values }) => values.count), source.sums, identityOrder(source.count));
+    }
+  }
+
+  private async emit(): Promise<void> {
+    const { run } = this;
+    const parts = this.keys.map(({ values }) => rankValues(values));
+    for (const [index, { row, sink }] of this.projections.entries()) {
+      const sorted = new GroupCells(this.groups[index], row, this.spec, parts);
       for (let cells = sorted.next(); cells; cells = sorted.next()) {
         run.counts.recordsOut += cells.count;
         await sink.add(cells);
         await run.context.pause();
       }
     }
-    this.reset();
   }
 
   private reset(): void {

@@ -6,7 +6,7 @@ const CARRY_BYTES = 96;
 /** Exact sums by index, in doubles. What would leave the safe integers is carried into a bigint beside them. */
 export class Sums {
   /** -0 marks a sum to which nothing was added: adding any integer to it, 0 too, gives that integer. */
-  small = new Float64Array(64).fill(-0);
+  small: Float64Array = new Float64Array(64).fill(-0);
   readonly carried = new Map<number, bigint>();
 
   get sizeBytes(): number {

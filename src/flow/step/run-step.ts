@@ -3,6 +3,7 @@ import { readRecords, type RecordBatch, type Share } from '../../input/index.js'
 import type { FlowRecord } from '../operations.js';
 import { readingOf } from '../plan/plan.js';
 import type { TaskCounts } from '../report.js';
+import type { Exchange } from '../rollup/exchange.js';
 import { Projector } from '../rollup/projector.js';
 import { sizeOf, type Block } from '../shuffle/spool.js';
 import type { DriverReading, FileReading, ReadContext } from '../sources.js';
@@ -13,26 +14,28 @@ import { checkRecord } from './values.js';
 
 const RECORDS_BETWEEN_PAUSES = 1024;
 
-/** What a task reads: a share of files, blocks of a shuffle, or on the driver's thread a source's own records. */
-export type Feed = { share: Share } | { blocks: readonly Block[] } | { driver: ReadContext };
+/** What a task reads: a share of files, blocks of a shuffle, a source of the driver's, or a range of a roll-up's groups. */
+export type Feed = { share: Share } | { blocks: readonly Block[] } | { driver: ReadContext } | { exchange: Exchange };
 
-export function runStep(run: StepRun, feed: Feed): Promise<TaskCounts> {
-  if ('share' in feed) return mapShare(run, feed.share);
-  return 'blocks' in feed ? reduceBlocks(run, feed.blocks) : mapRecords(run, feed.driver);
+export async function runStep(run: StepRun, feed: Feed): Promise<TaskCounts> {
+  if ('share' in feed) await mapShare(run, feed.share);
+  else if ('blocks' in feed) await reduceBlocks(run, feed.blocks);
+  else if ('driver' in feed) await mapRecords(run, feed.driver);
+  else await new Projector(run, (readingOf(run.step) as FileReading).rollup!).writeRanges(feed.exchange);
+  return run.counts;
 }
 
-async function mapShare(run: StepRun, share: Share): Promise<TaskCounts> {
+async function mapShare(run: StepRun, share: Share): Promise<void> {
   const reading = readingOf(run.step) as FileReading;
   if (reading.rollup) {
     const projector = new Projector(run, reading.rollup);
     await readRecords(share, (batch) => projector.add(batch), run.context);
-    await projector.flush();
+    await projector.finish(share.states.length > 1 ? run.output.keep : undefined);
   } else {
     await readRecords(share, recordVisitor(run, reading, share), run.context);
     await run.drain(true);
   }
   run.counts.recordsIn = share.records.reduce((sum, count) => sum + count, 0);
-  return run.counts;
 }
 
 function recordVisitor(run: StepRun, { columns, options }: FileReading, share: Share): (batch: RecordBatch) => Promise<void> {
@@ -55,7 +58,7 @@ function recordVisitor(run: StepRun, { columns, options }: FileReading, share: S
   };
 }
 
-async function mapRecords(run: StepRun, context: ReadContext): Promise<TaskCounts> {
+async function mapRecords(run: StepRun, context: ReadContext): Promise<void> {
   const [source] = run.step.pipes;
   const emit = run.emitterOf(source);
   const input = run.job.inputOf(source.name);
@@ -80,7 +83,6 @@ async function mapRecords(run: StepRun, context: ReadContext): Promise<TaskCount
     await run.context.pause();
   }
   await run.drain(true);
-  return run.counts;
 }
 
 /** A source may wait for ever, and cancelling must not wait with it. */
@@ -105,10 +107,9 @@ async function* untilAborted<Item>(items: AsyncIterable<Item>, signal: AbortSign
   }
 }
 
-async function reduceBlocks(run: StepRun, blocks: readonly Block[]): Promise<TaskCounts> {
+async function reduceBlocks(run: StepRun, blocks: readonly Block[]): Promise<void> {
   await reduce(run, run.step.pipes[0], blocks);
   await run.drain(true);
   run.counts.recordsIn = blocks.reduce((sum, block) => sum + block.count, 0);
   run.context.advance(sizeOf(blocks));
-  return run.counts;
 }

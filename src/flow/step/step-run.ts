@@ -7,6 +7,7 @@ import type { FlowRecord } from '../operations.js';
 import { describePipe, type Pipe } from '../pipe.js';
 import { describeStep, type Step } from '../plan/plan.js';
 import type { TaskCounts } from '../report.js';
+import type { PackedGroups } from '../rollup/exchange.js';
 import { ORIGIN_WIDTH } from '../shuffle/entries.js';
 import type { Workspace } from '../shuffle/overflow.js';
 import type { BlockSink } from '../shuffle/spool.js';
@@ -21,6 +22,8 @@ export interface TaskOutput {
   /** For the cells of one of the job's targets. */
   cells(target: number, memoryBytes: number): CellSink;
   debug(line: string): void;
+  /** Takes a roll-up's groups, on an engine whose tasks share memory. */
+  keep?: (groups: PackedGroups) => void;
   /** For the task's own temporary files. */
   folder: string;
 }
