@@ -1,4 +1,4 @@
-import { resized, sharedLength, Slab } from './bytes.js';
+import { emptySlots, resized, sharedLength, Slab } from './bytes.js';
 import { hashBytes } from './hash.js';
 import { sortSlices } from './sort-slices.js';
 
@@ -86,7 +86,7 @@ export class ByteTable {
   private index(): void {
     const old = this.slots;
     if (this.count * 4 >= old.length) {
-      this.slots = new Int32Array(2 ** (32 - Math.clz32(this.count * 4)));
+      this.slots = emptySlots(2 ** (32 - Math.clz32(this.count * 4)));
       for (let slot = 0; slot < old.length; slot += 2) if (old[slot + 1] !== 0) this.place(old[slot], old[slot + 1]);
     }
     for (let id = this.indexedCount; id < this.count; id++) this.place(hashBytes(this.slab.view, this.offsets[id], this.offsets[id + 1], SEED), id + 1);

@@ -131,6 +131,14 @@ export function afterKey(key: Uint8Array): Buffer {
   return Buffer.concat([key], key.length + 1);
 }
 
+/**
+ * Zeros for a table that is probed at random. Fresh memory that is read before it is written faults twice a page, and the
+ * second fault interrupts every other thread, so it is written once here.
+ */
+export function emptySlots(length: number): Int32Array<ArrayBuffer> {
+  return new Int32Array(length).fill(0);
+}
+
 type NumberArray = Uint8Array | Uint16Array | Int32Array | Float64Array;
 
 /** A copy of the array with room for `length` elements. */

@@ -1,7 +1,7 @@
 // Threads whose groups all fit in memory swap them instead of writing them. Each then takes one range of the keys from
 // all, so the files that they write do not overlap, and no cell is encoded, merged and encoded again.
 import type { ByteTable } from '../../base/byte-table.js';
-import { compareBytes, SLACK_BYTES, Slab, viewOf } from '../../base/bytes.js';
+import { compareBytes, emptySlots, SLACK_BYTES, Slab, viewOf } from '../../base/bytes.js';
 import { gather, type Groups, type GroupSums } from './groups.js';
 
 /** A ByteTable's strings. */
@@ -68,7 +68,7 @@ export function divideGroups(packs: PackedGroups[], count: number): Exchange[] {
 export function takeRanges(pack: PackedGroups, ranges: readonly KeyRange[], values: readonly ByteTable[], groups: readonly Groups[]): number {
   let taken = 0;
   // By part: for each of the pack's ids, this thread's own plus one, once it is known.
-  const ownIds = pack.values.map(({ offsets }) => new Int32Array(offsets.length - 1));
+  const ownIds = pack.values.map(({ offsets }) => emptySlots(offsets.length - 1));
   for (const [index, projection] of pack.projections.entries()) {
     const chosen = indexesOf(gather(flagsInRange(pack.values[projection.firstPart], ranges[index]), projection.columns[projection.firstPart]));
     const columns = projection.columns.map((ids, part) => translate(gather(ids, chosen), pack.values[part], ownIds[part], values[part]));

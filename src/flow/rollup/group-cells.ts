@@ -1,7 +1,7 @@
 // Turns a projection's groups into cells, in the store's order. Each part's values were sorted once, so sorting the
 // groups is only a counting sort of their ranks, and the sorter that takes the cells has nothing left to do.
 import { ByteTable } from '../../base/byte-table.js';
-import { Slab } from '../../base/bytes.js';
+import { emptySlots, Slab } from '../../base/bytes.js';
 import { identityOrder } from '../../base/sort-slices.js';
 import { LooseCells } from '../../cell/loose-cells.js';
 import { Qualifiers, ranksOf } from '../../cell/qualifiers.js';
@@ -26,7 +26,7 @@ const MAX_ROW_SLAB_BYTES = 1 << 20;
 
 /** A stable sort of `order` by `keys`, which has the key of each of its elements in turn. */
 function sortByKey(order: Int32Array, keys: Int32Array, keyCount: number): Int32Array {
-  const starts = new Int32Array(keyCount + 1);
+  const starts = emptySlots(keyCount + 1);
   for (let index = 0; index < keys.length; index++) starts[keys[index] + 1]++;
   for (let key = 1; key < keyCount; key++) starts[key] += starts[key - 1];
   const sorted = new Int32Array(order.length);

@@ -1,4 +1,4 @@
-import { resized } from '../../base/bytes.js';
+import { emptySlots, resized } from '../../base/bytes.js';
 import { PairTable } from '../shuffle/pair-table.js';
 
 /** A grid may always have this many places, and beyond that this many for each pair, which is about what hashing takes. */
@@ -37,7 +37,7 @@ export class PairGrid {
       this.places = new Int32Array(0);
       return;
     }
-    const places = new Int32Array(2 ** (leftBits + rightBits));
+    const places = emptySlots(2 ** (leftBits + rightBits));
     for (let id = 0; id < count; id++) places[(rights[id] << leftBits) | lefts[id]] = id + 1;
     this.places = places;
     this.leftBits = leftBits;

@@ -1,4 +1,4 @@
-import { resized } from '../../base/bytes.js';
+import { emptySlots, resized } from '../../base/bytes.js';
 
 const SLOT_WIDTH = 3;
 const FIRST_SLOTS = 64;
@@ -73,7 +73,7 @@ export class PairTable {
   private grow(): void {
     this.lefts = resized(this.lefts, this.count * 2);
     this.rights = resized(this.rights, this.count * 2);
-    this.slots = new Int32Array(this.count * 4 * SLOT_WIDTH);
+    this.slots = emptySlots(this.count * 4 * SLOT_WIDTH);
     this.mask = this.count * 4 - 1;
     for (let id = 0; id < this.count; id++) this.fill(this.slotOf(this.lefts[id], this.rights[id]), id);
   }
