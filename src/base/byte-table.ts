@@ -1,10 +1,38 @@
 import { emptySlots, resized, sharedLength, Slab } from './bytes.js';
-import { hashBytes } from './hash.js';
 import { sortSlices } from './sort-slices.js';
 
 /** Differs between runs, so that no input can be made to collide. */
 const SEED = (Math.random() * 2 ** 32) | 0;
-const AHEAD = new Int32Array(256);
+
+/** For `internAll`: the id plus one in each string's first slot, where that string ends, and a byte of it. */
+const CANDIDATES = new Int32Array(256);
+const CANDIDATE_ENDS = new Int32Array(CANDIDATES.length);
+const FETCHED = new Uint8Array(CANDIDATES.length);
+
+/** Half the work of hashBytes, whose 64 bits a table does not need. The last word overlaps the one before, in place of a mask. */
+function hashKey(view: DataView, start: number, end: number): number {
+  const last = end - 4;
+  let hash = SEED ^ (end - start);
+  for (let at = start; at < last; at += 4) {
+    hash = Math.imul(hash ^ view.getInt32(at, true), 0x9e3779b1);
+    hash ^= hash >>> 15;
+  }
+  const word = last >= start ? view.getInt32(last, true) : view.getInt32(start, true) & ((1 << ((end - start) << 3)) - 1);
+  hash = Math.imul(hash ^ word, 0x85ebca6b);
+  hash = Math.imul(hash ^ (hash >>> 15), 0x9e3779b1);
+  return hash ^ (hash >>> 16);
+}
+
+/** Compares eight bytes at a time, as doubles. It may say no wrongly, for NaN or zero, and never says yes wrongly. */
+function surelyEqual(left: DataView, leftStart: number, right: DataView, rightStart: number, length: number): boolean {
+  const last = length - 8;
+  for (let offset = 0; offset < last; offset += 8) {
+    const word = left.getFloat64(leftStart + offset, true);
+    if (word !== right.getFloat64(rightStart + offset, true) || word === 0) return false;
+  }
+  const word = last < 0 ? 0 : left.getFloat64(leftStart + last, true);
+  return word !== 0 && word === right.getFloat64(rightStart + last, true);
+}
 
 /** Gives byte strings the ids 0, 1, 2 and so on, with no object for each. */
 export class ByteTable {
@@ -19,27 +47,40 @@ export class ByteTable {
 
   /** The string's id, which is `count - 1` if it is new. */
   intern(view: DataView, start: number, end: number): number {
-    return this.internHashed(hashBytes(view, start, end, SEED), view, start, end);
+    return this.internHashed(hashKey(view, start, end), view, start, end);
   }
 
   /** Puts the id of each slice in `ids`. A large table misses the cache three times a string, and this overlaps those misses. */
   internAll(view: DataView, starts: Int32Array, ends: Int32Array, ids: Int32Array, count: number): void {
-    for (let first = 0; first < count; first += AHEAD.length) {
-      const end = Math.min(count, first + AHEAD.length);
-      for (let index = first; index < end; index++) ids[index] = hashBytes(view, starts[index], ends[index], SEED);
-      this.fetchAhead(ids, first, end - first);
-      for (let index = first; index < end; index++) ids[index] = this.internHashed(ids[index], view, starts[index], ends[index]);
+    for (let first = 0; first < count; first += CANDIDATES.length) {
+      const end = Math.min(count, first + CANDIDATES.length);
+      for (let index = first; index < end; index++) ids[index] = hashKey(view, starts[index], ends[index]);
+      this.findCandidates(ids, first, end - first);
+      this.confirmCandidates(view, starts, ends, ids, first, end);
     }
   }
 
   /** JavaScript has no prefetch. Loops of plain reads do the same, as no branch stands between one read and the next. */
-  private fetchAhead(hashes: Int32Array, first: number, count: number): void {
+  private findCandidates(hashes: Int32Array, first: number, count: number): void {
     const { slots, offsets, slab: { bytes } } = this;
     const mask = slots.length - 2;
-    for (let index = 0; index < count; index++) AHEAD[index] = slots[((hashes[first + index] << 1) & mask) + 1];
-    for (let index = 0; index < count; index++) AHEAD[index] = offsets[AHEAD[index]];
-    // That is where each string ends.
-    for (let index = 0; index < count; index++) AHEAD[index] = bytes[AHEAD[index]] | bytes[Math.max(AHEAD[index] - 16, 0)];
+    for (let index = 0; index < count; index++) CANDIDATES[index] = slots[((hashes[first + index] << 1) & mask) + 1];
+    for (let index = 0; index < count; index++) CANDIDATE_ENDS[index] = offsets[CANDIDATES[index]];
+    for (let index = 0; index < count; index++) FETCHED[index] = bytes[CANDIDATE_ENDS[index]];
+  }
+
+  /** Turns the hashes in `ids` into ids. Most strings are the one in their first slot. */
+  private confirmCandidates(view: DataView, starts: Int32Array, ends: Int32Array, ids: Int32Array, first: number, end: number): void {
+    // Growing leaves the old arrays as they were, with every candidate in them.
+    const { offsets, slab: { view: own } } = this;
+    for (let index = first; index < end; index++) {
+      const id = CANDIDATES[index - first] - 1;
+      const start = starts[index];
+      const length = ends[index] - start;
+      const at = CANDIDATE_ENDS[index - first] - length;
+      const isFound = id >= 0 && offsets[id] === at && surelyEqual(own, at, view, start, length);
+      ids[index] = isFound ? id : this.internHashed(ids[index], view, start, start + length);
+    }
   }
 
   private internHashed(hash: number, view: DataView, start: number, end: number): number {
@@ -55,7 +96,7 @@ export class ByteTable {
   /** The string's id, or -1. */
   find(view: DataView, start: number, end: number): number {
     if (this.indexedCount < this.count) this.index();
-    return this.slots[this.slotOf(hashBytes(view, start, end, SEED), view, start, end) + 1] - 1;
+    return this.slots[this.slotOf(hashKey(view, start, end), view, start, end) + 1] - 1;
   }
 
   /** Adds a string that is known to be new. It is hashed only if a look-up follows, which sorted input never needs. */
@@ -70,7 +111,7 @@ export class ByteTable {
   equals(id: number, view: DataView, start: number, end: number): boolean {
     const at = this.offsets[id];
     const length = end - start;
-    return this.offsets[id + 1] - at === length && sharedLength(this.slab.view, at, view, start, length) === length;
+    return this.offsets[id + 1] - at === length && (surelyEqual(this.slab.view, at, view, start, length) || sharedLength(this.slab.view, at, view, start, length) === length);
   }
 
   /** The slot that has the string, or the free one where it belongs. */
@@ -89,7 +130,7 @@ export class ByteTable {
       this.slots = emptySlots(2 ** (32 - Math.clz32(this.count * 4)));
       for (let slot = 0; slot < old.length; slot += 2) if (old[slot + 1] !== 0) this.place(old[slot], old[slot + 1]);
     }
-    for (let id = this.indexedCount; id < this.count; id++) this.place(hashBytes(this.slab.view, this.offsets[id], this.offsets[id + 1], SEED), id + 1);
+    for (let id = this.indexedCount; id < this.count; id++) this.place(hashKey(this.slab.view, this.offsets[id], this.offsets[id + 1]), id + 1);
     this.indexedCount = this.count;
   }
 
