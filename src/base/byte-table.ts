@@ -152,9 +152,9 @@ export class ByteTable {
     return sortSlices(this.slab, this.offsets, this.count);
   }
 
-  /** Forgets the strings and keeps the memory. */
+  /** Forgets the strings and keeps about as much memory as they needed. */
   clear(): void {
-    if (this.indexedCount > 0) this.slots.fill(0);
+    if (this.indexedCount > 0) this.slots = this.slots.length > 32 * this.count ? new Int32Array(16) : this.slots.fill(0);
     this.count = this.indexedCount = this.slab.length = 0;
   }
 }

@@ -1,8 +1,8 @@
-// Byte work for hot paths. A call into Buffer costs more than a short key does, so these loops take four bytes at a time.
+// Byte work for hot paths. A call into Buffer costs more than a short key does, so these loops take several bytes at a time.
 //
 // They may read and write up to SLACK_BYTES past the end of a slice. Every view that they are given has that room.
 
-export const SLACK_BYTES = 8;
+export const SLACK_BYTES = 16;
 export const NO_BYTES: Buffer = Buffer.alloc(0);
 
 export function viewOf(bytes: Uint8Array): DataView {
@@ -94,8 +94,21 @@ export class Slab {
   }
 }
 
-/** May overwrite up to three bytes after the target slice. */
+/**
+ * May overwrite up to 15 bytes after the target slice. A double is the widest move that JavaScript has, and it keeps
+ * every bit unless it is a NaN.
+ */
 export function copyBytes(source: DataView, start: number, end: number, target: DataView, at: number): void {
+  for (; start < end; start += 16, at += 16) {
+    const first = source.getFloat64(start, true);
+    const second = source.getFloat64(start + 8, true);
+    if (Number.isNaN(first) || Number.isNaN(second)) return copyWords(source, start, end, target, at);
+    target.setFloat64(at, first, true);
+    target.setFloat64(at + 8, second, true);
+  }
+}
+
+function copyWords(source: DataView, start: number, end: number, target: DataView, at: number): void {
   for (; start < end; start += 4, at += 4) target.setInt32(at, source.getInt32(start, true), true);
 }
 

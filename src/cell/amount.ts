@@ -58,18 +58,8 @@ export class ExactSum {
   private carried = 0n;
 
   add(value: Integer): void {
-    if (typeof value === 'number') this.addSafe(value);
-    else this.carried += value;
-  }
-
-  addSafe(value: number): void {
-    const sum = this.small + value;
-    if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) {
-      this.small = sum;
-    } else {
-      this.carried += BigInt(this.small);
-      this.small = value;
-    }
+    if (typeof value === 'number' && Math.abs(this.small + value) <= Number.MAX_SAFE_INTEGER) this.small += value;
+    else this.carried += BigInt(value);
   }
 
   get value(): Integer {

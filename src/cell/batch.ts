@@ -1,4 +1,5 @@
 import { resized, Slab } from '../base/bytes.js';
+import { addIntegers, type Integer } from './amount.js';
 import { type Column, COMPOUND } from './column.js';
 import { NO_QUALIFIERS, type Qualifiers } from './qualifiers.js';
 import type { StoredValue } from './value.js';
@@ -114,6 +115,28 @@ export class CellBatch {
 
   keyOf(row: number): Buffer {
     return this.keys.copy(this.keyOffsets[row], this.keyOffsets[row + 1]);
+  }
+
+  /** The exact sum of some cells, none of them a delete. Undefined if none is an integer. */
+  sumOf(first: number, end: number): Integer | undefined {
+    const { values } = this;
+    let sum = 0;
+    let magnitude = 0;
+    for (let cell = first; cell < end; cell++) {
+      sum += values[cell];
+      magnitude += Math.abs(values[cell]);
+    }
+    // No partial sum can be larger than the magnitudes together, so one check covers every step.
+    return magnitude <= Number.MAX_SAFE_INTEGER && first < end && this.columns.length === 0 ? sum : this.sumOneByOne(first, end);
+  }
+
+  private sumOneByOne(first: number, end: number): Integer | undefined {
+    let sum: Integer | undefined;
+    for (let cell = first; cell < end; cell++) {
+      const value = this.valueOf(cell);
+      if (typeof value !== 'object') sum = addIntegers(sum ?? 0, value);
+    }
+    return sum;
   }
 
   /** The newest value of a cell that is no delete. */

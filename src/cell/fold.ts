@@ -107,6 +107,21 @@ export class Fold {
     this.empty(slot);
   }
 
+  /** Empties the first `count` slots into the same cells of the batch. Only while `isPlain`, and above the bottom with no expiry. */
+  takeFirst(count: number, batch: CellBatch): void {
+    batch.kinds.set(this.kinds.subarray(0, count));
+    batch.values.set(this.values.subarray(0, count));
+    batch.times.set(this.times.subarray(0, count));
+    this.kinds.fill(INCREMENT, 0, count);
+    this.values.fill(0, 0, count);
+    this.times.fill(EMPTY, 0, count);
+  }
+
+  /** Whether every slot is empty or holds a number. */
+  get isPlain(): boolean {
+    return this.columns.size === 0;
+  }
+
   private takeCompound(slot: number, rank: number, batch: CellBatch): void {
     const column = this.takeColumn(slot);
     column.settle(this.rules.isBottom, this.expiredUntil, this.rules);

@@ -40,7 +40,7 @@ export class LooseCells {
 
   clear(): void {
     this.count = 0;
-    this.rareValues.clear();
+    if (this.rareValues.size > 0) this.rareValues.clear();
   }
 }
 

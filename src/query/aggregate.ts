@@ -2,8 +2,6 @@
 import { ByteTable } from '../base/byte-table.js';
 import { compareBytes, Slab } from '../base/bytes.js';
 import { addIntegers, ExactSum, type Integer } from '../cell/amount.js';
-import type { CellBatch } from '../cell/batch.js';
-import { COMPOUND } from '../cell/column.js';
 import type { Qualifiers } from '../cell/qualifiers.js';
 import type { BatchScan } from './batch-scan.js';
 
@@ -13,30 +11,9 @@ export interface Group {
   sum: Integer;
 }
 
-/** The exact sum of some cells, or undefined if none is an integer. */
-function sumCells(batch: CellBatch, first: number, end: number): Integer | undefined {
-  const { values, kinds } = batch;
-  if (batch.isPlain) {
-    let sum = 0;
-    let magnitude = 0;
-    for (let cell = first; cell < end; cell++) {
-      sum += values[cell];
-      magnitude += Math.abs(values[cell]);
-    }
-    // No partial sum can be larger than the magnitudes together, so one check covers every step.
-    if (magnitude <= Number.MAX_SAFE_INTEGER) return first < end ? sum : undefined;
-  }
-  let sum: Integer | undefined;
-  for (let cell = first; cell < end; cell++) {
-    const value = kinds[cell] === COMPOUND ? batch.valueOf(cell) : values[cell];
-    if (typeof value !== 'object') sum = addIntegers(sum ?? 0, value);
-  }
-  return sum;
-}
-
 export function sumAll(scan: BatchScan): Integer {
   const total = new ExactSum();
-  for (let batch = scan.next(); batch; batch = scan.next()) total.add(sumCells(batch, 0, batch.cellCount) ?? 0);
+  for (let batch = scan.next(); batch; batch = scan.next()) total.add(batch.sumOf(0, batch.cellCount) ?? 0);
   return total.value;
 }
 
@@ -71,7 +48,7 @@ export function groupByPart(scan: BatchScan, part: number): Groups {
   for (let batch = scan.next(); batch; batch = scan.next()) {
     const { keys: { bytes, view }, keyOffsets, cellOffsets } = batch;
     for (let row = 0; row < batch.rowCount; row++) {
-      const sum = sumCells(batch, cellOffsets[row], cellOffsets[row + 1]);
+      const sum = batch.sumOf(cellOffsets[row], cellOffsets[row + 1]);
       if (sum === undefined) continue;
       const keyEnd = keyOffsets[row + 1];
       let start = keyOffsets[row];
@@ -153,7 +130,7 @@ export function topRows(scan: BatchScan, count: number): Group[] {
       sum = undefined;
     }
     for (let row = 0; row < rowCount; row++) {
-      const piece = sumCells(batch, cellOffsets[row], cellOffsets[row + 1]);
+      const piece = batch.sumOf(cellOffsets[row], cellOffsets[row + 1]);
       if (piece !== undefined) sum = sum === undefined ? piece : addIntegers(sum, piece);
       const end = keyOffsets[row + 1];
       if (row + 1 === rowCount || (hasPieces && compareBytes(keys.view, keyOffsets[row], end, keys.view, end, keyOffsets[row + 2]) === 0)) continue;

@@ -25,15 +25,28 @@ function keep(outcome: number): boolean {
   return (outcome & ROW_CLEARED) === 0 && (kind === INCREMENT || (kind === COMPOUND && column!.versions.length === 0));
 }
 
+/** The run and the file within it of each that the bloom filters let through. */
+let candidates = new Int32Array(32);
+
 /** Searches the runs from the newest back, and returns whether older ones can still matter. */
 function searchRuns(runs: OpenRun[], probe: Probe): boolean {
-  for (let index = runs.length - 1; index >= 0; index--) {
-    const { files, time, hidesBefore } = runs[index];
-    const file = files.length === 1 ? 0 : seekFile(files, probe.row);
-    if (file < files.length && !keep(files[file].find(probe, time, found[foundCount]))) return false;
-    if (hidesBefore && compareKeys(probe.qualifier, hidesBefore) < 0) return false;
+  if (candidates.length < 2 * runs.length) candidates = new Int32Array(4 * runs.length);
+  let end = 0;
+  let isOpen = true;
+  // All the filters are asked before any block is searched, so that their cache misses overlap.
+  for (let run = runs.length - 1; run >= 0 && isOpen; run--) {
+    const { files, hidesBefore } = runs[run];
+    const file = seekFile(files, probe.row, files.length - 1);
+    candidates[end] = run;
+    candidates[end + 1] = file;
+    if (files.length > 0) end += 2 * files[file].mayHave(probe);
+    if (hidesBefore) isOpen = compareKeys(probe.qualifier, hidesBefore) >= 0;
   }
-  return true;
+  for (let at = 0; at < end; at += 2) {
+    const { files, time } = runs[candidates[at]];
+    if (!keep(files[candidates[at + 1]].find(probe, time, found[foundCount]))) return false;
+  }
+  return isOpen;
 }
 
 /** What reads see of a family: its runs, and above them its parts of the memstores. */

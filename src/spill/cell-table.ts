@@ -8,6 +8,7 @@ import { NO_QUALIFIERS, Qualifiers, ranksOf } from '../cell/qualifiers.js';
 import type { Probe } from '../storefile/store-file.js';
 
 const BATCH_CELLS = 2048;
+const MAX_WHOLE_CELLS = 1 << 14;
 /** What each costs beside its bytes, in the tables here and while it is sorted and written. */
 const ROW_OVERHEAD_BYTES = 48;
 const QUALIFIER_OVERHEAD_BYTES = 72;
@@ -46,13 +47,29 @@ export class CellTable {
     return keyBytes + this.cellCount * CELL_BYTES + this.fold.columnBytes;
   }
 
-  /** While ordered: the cell for a qualifier of the last row, whose cells start at `firstCell`. */
-  cellInLastRow(firstCell: number, qualifier: number): number {
-    if (qualifier >= this.latestCells.length) this.latestCells = resized(this.latestCells, 2 * qualifier);
-    const latest = this.latestCells[qualifier];
-    if (latest > firstCell) return latest - 1;
-    this.latestCells[qualifier] = this.cellCount + 1;
-    return this.addCell(this.rows.count - 1, qualifier);
+  /** While ordered: turns each qualifier id in `places` into the cell for it and its row. The rows must not descend. */
+  placeInOrder(rowIds: Int32Array, places: Int32Array, first: number, end: number): void {
+    if (this.qualifiers.count > this.latestCells.length) this.latestCells = resized(this.latestCells, 2 * this.qualifiers.count);
+    while (this.cellCount + end - first > this.cellRows.length) this.grow();
+    const { latestCells, cellRows, cellQualifiers } = this;
+    let { cellCount } = this;
+    for (let index = first; index < end; index++) {
+      const row = rowIds[index];
+      const qualifier = places[index];
+      let cell = latestCells[qualifier] - 1;
+      if (cell < 0 || cellRows[cell] !== row) {
+        cellRows[(cell = cellCount++)] = row;
+        cellQualifiers[cell] = qualifier;
+        latestCells[qualifier] = cellCount;
+      }
+      places[index] = cell;
+    }
+    this.cellCount = cellCount;
+  }
+
+  /** Once not ordered: the same for rows in any order. */
+  place(rowIds: Int32Array, places: Int32Array, first: number, end: number): void {
+    for (let index = first; index < end; index++) places[index] = this.cellAt(rowIds[index], places[index]);
   }
 
   /** From now on rows may come in any order. */
@@ -125,12 +142,15 @@ export class CellTable {
   /** Gives the cells in order and leaves the table empty and ordered. Each batch holds until the next is asked for. */
   *drain(): Generator<CellBatch> {
     this.rankQualifiers();
-    const rowOrder = this.isOrdered ? identityOrder(this.rows.count) : this.rows.sortedIds();
-    const place: DrainPlace = { rowOrder, cellOrder: this.orderCells(rowOrder), row: 0, cell: 0 };
     const batch = CellBatch.take();
-    while (place.row < rowOrder.length) {
-      this.fillBatch(batch, place);
-      if (batch.rowCount > 0) yield batch;
+    if (this.moveWholeTo(batch)) {
+      yield batch;
+    } else {
+      const rowOrder = this.isOrdered ? identityOrder(this.rows.count) : this.rows.sortedIds();
+      for (const place: DrainPlace = { rowOrder, cellOrder: this.orderCells(rowOrder), row: 0, cell: 0 }; place.row < rowOrder.length; ) {
+        this.fillBatch(batch, place);
+        if (batch.rowCount > 0) yield batch;
+      }
     }
     batch.release();
     this.reset();
@@ -143,15 +163,23 @@ export class CellTable {
     this.sorted = { qualifiers: Qualifiers.pick(slab, offsets, order), ranks: ranksOf(order) };
   }
 
+  /** Cells that came fully sorted are a batch already, and are copied in bulk. Returns whether they were. */
+  private moveWholeTo(batch: CellBatch): boolean {
+    const { rows, cellCount, fold, sorted } = this;
+    if (!this.isOrdered || !fold.isPlain || cellCount === 0 || cellCount > MAX_WHOLE_CELLS) return false;
+    batch.reset(sorted.qualifiers);
+    batch.reserve(rows.count, cellCount);
+    if (!rankInOrder(this.cellRows, this.cellQualifiers, sorted.ranks, cellCount, batch)) return false;
+    fold.takeFirst((batch.cellCount = cellCount), batch);
+    batch.keys.appendBytes(rows.slab.contents);
+    batch.keyOffsets.set(rows.offsets.subarray(0, (batch.rowCount = rows.count) + 1));
+    batch.cleared.fill(0, 0, rows.count);
+    return true;
+  }
+
   private orderCells(rowOrder: Int32Array): Int32Array {
     const { cellRows, cellQualifiers, cellCount, sorted: { ranks } } = this;
     const cells = identityOrder(cellCount);
-    let disorder = this.isOrdered ? 0 : -1;
-    // The sign bit is set by a cell that has the same row as the one before it, and a lower rank.
-    for (let cell = 1; cell < cellCount && disorder >= 0; cell++) {
-      disorder = (ranks[cellQualifiers[cell]] - ranks[cellQualifiers[cell - 1]]) & (cellRows[cell] - cellRows[cell - 1] - 1);
-    }
-    if (disorder >= 0) return cells;
     const spare = new Int32Array(cellCount);
     sortByRank(cells, spare, cellQualifiers, ranks);
     sortByRank(spare, cells, cellRows, ranksOf(rowOrder));
@@ -184,6 +212,7 @@ export class CellTable {
     this.rows.clear();
     this.clearedAt.clear();
     this.latestCells.fill(0, 0, this.qualifiers.count);
+    if (!this.isOrdered && this.slots.length > 16 * this.cellCount) this.slots = new Int32Array(0);
     this.cellCount = 0;
     this.isOrdered = true;
     if (this.qualifiers.count <= KEPT_QUALIFIERS && this.qualifiers.slab.length <= 32 * KEPT_QUALIFIERS) return;
@@ -197,6 +226,21 @@ interface DrainPlace {
   cellOrder: Int32Array;
   row: number;
   cell: number;
+}
+
+/** Fills in the batch's ranks and cell offsets, and returns whether each row's ranks ascend. */
+function rankInOrder(cellRows: Int32Array, cellQualifiers: Int32Array, rankOfId: Int32Array, count: number, { ranks, cellOffsets }: CellBatch): boolean {
+  let disorder = 0;
+  for (let cell = 0, previousRow = -1, previousRank = 0; cell < count; cell++) {
+    const row = cellRows[cell];
+    const rank = (ranks[cell] = rankOfId[cellQualifiers[cell]]);
+    cellOffsets[row + 1] = cell + 1;
+    // The sign bit is set by a cell with the same row as the one before it, and a lower rank.
+    disorder |= (rank - previousRank) & (row - previousRow - 1);
+    previousRow = row;
+    previousRank = rank;
+  }
+  return disorder >= 0;
 }
 
 /** A stable counting sort of cells by ranks[ids[cell]]. */

@@ -1,19 +1,20 @@
-import { compareBytes } from '../base/bytes.js';
 import type { TaskContext } from '../base/tasks.js';
 import type { CellBatch } from '../cell/batch.js';
-import { COMMIT_TIME, INCREMENT, PUT } from '../cell/column.js';
-import { LOAD_RULES } from '../cell/fold.js';
-import { conflictingPuts } from '../cell/keys.js';
-import type { CellSink, LooseCells } from '../cell/loose-cells.js';
+import { COMPOUND, PUT } from '../cell/column.js';
+import { type CellSink, LooseCells } from '../cell/loose-cells.js';
 import type { Label, WrittenFile } from '../storefile/footer.js';
 import { RunWriter } from '../storefile/run-writer.js';
-import { CellTable } from './cell-table.js';
+import { Combiner } from './combiner.js';
+import { Partitions } from './partitions.js';
 
 /** Sorted input leaves the table this often, so that it never falls out of the processor's cache. */
-const STREAMED_CELLS = 4096;
+const STREAMED_CELLS = 2048;
 /** A sorted stretch this long is worth a run of its own, as with the parts of a job. Shorter ones are combined in memory. */
 const LONG_STRETCH_CELLS = 1 << 16;
-/** Keeps the table's offsets within 31 bits. */
+/** Unsorted input is combined in the table up to this size. Past it the table outgrows the cache, and partitions take over. */
+const CACHED_TABLE_BYTES = 3 << 20;
+const PARTITION_COUNT = 256;
+/** Keeps offsets within 31 bits. */
 const MAX_MEMORY_BYTES = 1 << 30;
 
 export interface SorterOptions {
@@ -33,90 +34,76 @@ export class Sorter implements CellSink {
   private readonly runs: WrittenFile[][] = [];
   private writer: RunWriter | undefined;
   private lastWrittenRow: Buffer | undefined;
-  private readonly table = new CellTable(LOAD_RULES, (row, qualifier) => {
-    throw conflictingPuts(row, qualifier);
-  });
-  /** While the table is ordered: the first cell of its last row, and the cells of this stretch that have left it. */
-  private rowFirstCell = 0;
+  private readonly combiner = new Combiner();
+  private readonly budgetBytes: number;
+  private partitions: Partitions | undefined;
+  /** The cells of this sorted stretch that have left the table. */
   private streamedCells = 0;
 
   constructor(options: SorterOptions, context: TaskContext) {
     this.options = options;
     this.context = context;
+    this.budgetBytes = Math.min(Math.ceil(options.memoryBytes), MAX_MEMORY_BYTES);
   }
 
   get memoryBytes(): number {
-    return this.table.memoryBytes;
+    return this.combiner.table.memoryBytes + (this.partitions?.memoryBytes ?? 0);
   }
 
   add(cells: LooseCells): Promise<void> | undefined {
+    const { combiner, budgetBytes } = this;
+    const { table } = combiner;
     let next = 0;
-    while (next < cells.count && this.table.isOrdered) next = this.addOrdered(cells, next);
-    if (next < cells.count) this.addUnordered(cells, next);
-    return this.table.memoryBytes > Math.min(this.options.memoryBytes, MAX_MEMORY_BYTES) ? this.spill() : undefined;
+    while (next < cells.count && table.isOrdered && !this.partitions) next = this.addInOrder(cells, next);
+    if (this.partitions) this.partitions.add(cells, next);
+    else if (next < cells.count) combiner.addAny(cells, next);
+    // A few wide rows cannot be parted by row, and partitions need room for a page each.
+    const isOutgrown = !table.isOrdered && table.memoryBytes > CACHED_TABLE_BYTES && table.rows.count > 8 * PARTITION_COUNT;
+    if (isOutgrown && budgetBytes > Math.max(4 * CACHED_TABLE_BYTES, 2 * table.memoryBytes)) this.startPartitions();
+    return this.memoryBytes > budgetBytes ? this.spill() : undefined;
   }
 
-  /** Adds cells until the table has to be emptied or stops being ordered, and returns the index of the next. */
-  private addOrdered(cells: LooseCells, first: number): number {
-    const { table } = this;
-    const { rows } = table;
-    const { rowView, rowStarts, rowEnds, count } = cells;
-    let qualifier = 0;
-    for (let index = first; index < count; index++) {
-      const start = rowStarts[index];
-      const end = rowEnds[index];
-      if (index === first || start !== rowStarts[index - 1] || end !== rowEnds[index - 1]) {
-        const order = rows.count === 0 ? 1 : compareBytes(rowView, start, end, rows.slab.view, rows.offsets[rows.count - 1], rows.slab.length);
-        if (order < 0 || (order > 0 && table.cellCount >= STREAMED_CELLS)) {
-          this.endStretch(order < 0);
-          return index;
-        }
-        if (order > 0) {
-          rows.append(rowView, start, end);
-          this.rowFirstCell = table.cellCount;
-        }
-      }
-      qualifier = this.qualifierOf(cells, index, first, qualifier);
-      this.addValue(cells, index, table.cellInLastRow(this.rowFirstCell, qualifier));
+  /** Adds some cells, or else empties the table or ends its order. Returns the index of the next cell. */
+  private addInOrder(cells: LooseCells, first: number): number {
+    const { combiner } = this;
+    const { table } = combiner;
+    const order = combiner.compareWithLastRow(cells, first);
+    const room = STREAMED_CELLS - table.cellCount;
+    // A full table takes only the rest of its last row, in steps that grow with the row.
+    if (order === 0 || (order > 0 && room > 0)) return combiner.addInOrder(cells, first, Math.min(cells.count, first + Math.max(room, 1, -room >> 3)));
+    const stretchCells = this.streamedCells + table.cellCount;
+    this.streamedCells = order < 0 ? 0 : stretchCells;
+    if (order < 0 && stretchCells < LONG_STRETCH_CELLS) table.endOrder();
+    else for (const writing = this.writeTable(); !writing.next().done; );
+    return first;
+  }
+
+  /** The table's rows are a sample that tells where to part the rest, and its cells are the first to go in. */
+  private startPartitions(): void {
+    const { rows } = this.combiner.table;
+    const order = rows.sortedIds();
+    const bounds = Array.from({ length: PARTITION_COUNT - 1 }, (_, index) => rows.bytesOf(order[Math.floor(((index + 1) * order.length) / PARTITION_COUNT)]));
+    this.partitions = new Partitions(bounds, this.budgetBytes);
+    const cells = new LooseCells();
+    for (const batch of this.combiner.drain()) for (const loose of loosen(batch, cells)) this.partitions.add(loose, 0);
+  }
+
+  /** Combines and writes one partition after another. */
+  private *writePartitions(partitions: Partitions): Generator<void> {
+    const { combiner } = this;
+    this.partitions = undefined;
+    for (const cells of partitions.drain()) {
+      if (cells && combiner.table.isOrdered) combiner.table.endOrder();
+      if (cells) combiner.addAny(cells, 0);
+      // If the sample misled, one partition may have most of the cells.
+      if (!cells || combiner.table.memoryBytes > this.budgetBytes / 4) yield* this.writeTable();
     }
-    return count;
-  }
-
-  private endStretch(isOutOfOrder: boolean): void {
-    const stretchCells = this.streamedCells + this.table.cellCount;
-    this.streamedCells = isOutOfOrder ? 0 : stretchCells;
-    if (isOutOfOrder && stretchCells < LONG_STRETCH_CELLS) this.table.endOrder();
-    else for (const _ of this.writeTable());
-  }
-
-  private addUnordered(cells: LooseCells, first: number): void {
-    const { table } = this;
-    const { rowView, rowStarts, rowEnds, count } = cells;
-    for (let index = first, row = 0, qualifier = 0; index < count; index++) {
-      if (index === first || rowStarts[index] !== rowStarts[index - 1] || rowEnds[index] !== rowEnds[index - 1]) {
-        row = table.rows.intern(rowView, rowStarts[index], rowEnds[index]);
-      }
-      qualifier = this.qualifierOf(cells, index, first, qualifier);
-      this.addValue(cells, index, table.cellAt(row, qualifier));
-    }
-  }
-
-  private qualifierOf({ qualifierView, qualifierStarts: starts, qualifierEnds: ends }: LooseCells, index: number, first: number, previous: number): number {
-    const isRepeated = index > first && starts[index] === starts[index - 1] && ends[index] === ends[index - 1];
-    return isRepeated ? previous : this.table.qualifiers.intern(qualifierView, starts[index], ends[index]);
-  }
-
-  private addValue(cells: LooseCells, index: number, cell: number): void {
-    const kind = cells.puts ? PUT : INCREMENT;
-    const value = cells.values[index];
-    if (Number.isNaN(value)) this.table.fold.addValue(cell, kind, cells.rareValues.get(index)!, COMMIT_TIME);
-    else this.table.fold.add(cell, kind, value, COMMIT_TIME);
   }
 
   /** Empties the table into the current run if it follows on from it, and else into a new one. Yields after each batch. */
   private *writeTable(): Generator<void> {
     let isFirst = true;
-    for (const batch of this.table.drain()) {
+    for (const batch of this.combiner.drain()) {
       if (isFirst && !this.followsOn(batch)) this.finishRun();
       isFirst = false;
       (this.writer ??= new RunWriter(this.options.folder, this.options.label)).add(batch);
@@ -131,7 +118,8 @@ export class Sorter implements CellSink {
 
   /** Frees the memory by writing what it holds. */
   async spill(): Promise<void> {
-    for (const _ of this.writeTable()) await this.context.pause();
+    const writing = this.partitions ? this.writePartitions(this.partitions) : this.writeTable();
+    while (!writing.next().done) await this.context.pause();
   }
 
   private finishRun(): void {
@@ -150,4 +138,28 @@ export class Sorter implements CellSink {
   close(): void {
     this.writer?.close();
   }
+}
+
+/** A batch of a load's cells as loose ones again, in stretches of one kind. */
+function* loosen(batch: CellBatch, cells: LooseCells): Generator<LooseCells> {
+  const { keyOffsets, cellOffsets, ranks, qualifiers } = batch;
+  cells.clear();
+  cells.rowView = batch.keys.view;
+  cells.qualifierView = qualifiers.slab.view;
+  for (let row = 0, cell = 0; cell < batch.cellCount; cell++) {
+    while (cell === cellOffsets[row + 1]) row++;
+    const isPut = batch.kinds[cell] === COMPOUND ? !batch.columns[batch.values[cell]].pending : batch.kinds[cell] === PUT;
+    if (cells.count === cells.capacity || isPut !== cells.puts) {
+      yield cells;
+      cells.clear();
+      cells.puts = isPut;
+    }
+    const index = cells.count++;
+    cells.rowStarts[index] = keyOffsets[row];
+    cells.rowEnds[index] = keyOffsets[row + 1];
+    cells.qualifierStarts[index] = qualifiers.offsets[ranks[cell]];
+    cells.qualifierEnds[index] = qualifiers.offsets[ranks[cell] + 1];
+    cells.setValue(index, batch.valueOf(cell));
+  }
+  yield cells;
 }

@@ -4,11 +4,13 @@ import { Destination } from '../memstore/changes.js';
 import type { Family } from '../read/family.js';
 
 const MAX_REMEMBERED_COLUMNS = 4096;
+let lastSerial = 0;
 
 /** A column's name, taken apart once. */
 export class ParsedColumn {
   readonly destination: Destination;
   readonly qualifier: Slab;
+  readonly serial = ++lastSerial;
   /** Its family in `tables`, which is looked up again when the store's map of tables is another. */
   family: Family | undefined;
   tables: Map<string, Family[]> | undefined;

@@ -18,7 +18,7 @@ import { Columns, type ParsedColumn } from './columns.js';
 import type { ReadSource } from './read-source.js';
 
 /** Gets are synchronous, so one probe serves them all. */
-const probe: Probe = { row: new Slab(), qualifier: EMPTY_KEY, firstHalf: 0, secondHalf: 0 };
+const probe: Probe = { row: new Slab(), qualifier: EMPTY_KEY, qualifierSerial: 0, firstHalf: 0, secondHalf: 0 };
 
 /** The reads of a table. One that does not exist reads as empty. */
 export class TableReader {
@@ -62,6 +62,7 @@ export class TableReader {
     appendRow(probe.row, row);
     if (!family) return undefined;
     probe.qualifier = column.qualifier;
+    probe.qualifierSerial = column.serial;
     probe.firstHalf = hashBytes(probe.row.view, 0, probe.row.length, 0);
     probe.secondHalf = secondHalf[0];
     try {

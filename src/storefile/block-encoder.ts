@@ -1,6 +1,9 @@
 import { copyBytes, sharedLength, Slab } from '../base/bytes.js';
+import type { CellBatch } from '../cell/batch.js';
+import { type Column, COMPOUND, packColumn } from '../cell/column.js';
 import * as layout from './block-layout.js';
 import { BUNDLE_ROWS, BUNDLE_SHIFT, MAX_BLOCK_CELLS, MAX_BLOCK_ROWS, MAX_WIDTH, packList } from './block-layout.js';
+import type { DictionaryBuilder } from './dictionary.js';
 
 /** A block is closed at about this size. Larger ones slow a get that misses the cache, and smaller ones everything else. */
 const TARGET_BYTES = 4096;
@@ -9,37 +12,42 @@ const MAX_DECODED_KEY_BYTES = 64 << 10;
 const LARGEST_CODED = 1 << (MAX_WIDTH - 1);
 const MOST_LIST_BYTES = layout.HEADER_BYTES + 4 * (4 * MAX_BLOCK_CELLS + 6 * MAX_BLOCK_ROWS);
 
-/** Collects the rows and cells of one block. The writer fills the cell arrays itself, in its own loop. */
+/** Collects the rows and cells of one block. Rows come first, and then their cells, each in a flat loop. */
 export class BlockEncoder {
   rowCount = 0;
   cellCount = 0;
-  readonly qualifierIds = new Int32Array(MAX_BLOCK_CELLS);
-  readonly timeIds = new Int32Array(MAX_BLOCK_CELLS);
-  readonly kinds = new Int32Array(MAX_BLOCK_CELLS);
-  readonly values = new Float64Array(MAX_BLOCK_CELLS);
-  readonly cellCounts = new Int32Array(MAX_BLOCK_ROWS);
+  /** The key of the last row, also of the block before while this one is empty. */
+  readonly lastKey = new Slab();
 
-  private readonly keys = new Slab(1 << 14);
-  private readonly keyOffsets = new Int32Array(MAX_BLOCK_ROWS + 1);
+  /** What each key adds to the one before it. The first key of a bundle is here whole. */
+  private readonly suffixes = new Slab(2 * TARGET_BYTES);
   private readonly sharedLengths = new Int32Array(MAX_BLOCK_ROWS);
   private readonly suffixLengths = new Int32Array(MAX_BLOCK_ROWS);
   private readonly cleared = new Int32Array(MAX_BLOCK_ROWS);
-  private readonly bundleKeys = new Int32Array(MAX_BLOCK_ROWS >> BUNDLE_SHIFT);
+  private readonly firstCells = new Int32Array(MAX_BLOCK_ROWS + 1);
+  private readonly bundleKeys = new Int32Array((MAX_BLOCK_ROWS >> BUNDLE_SHIFT) + 1);
   private readonly bundleCells = new Int32Array(MAX_BLOCK_ROWS >> BUNDLE_SHIFT);
+  private prefixLength = 0;
+  private keyBytes = 0;
+
+  private readonly qualifierIds = new Int32Array(MAX_BLOCK_CELLS);
+  private readonly timeIds = new Int32Array(MAX_BLOCK_CELLS);
+  private readonly kinds = new Int32Array(MAX_BLOCK_CELLS);
+  private readonly values = new Float64Array(MAX_BLOCK_CELLS);
   private readonly codes = new Int32Array(MAX_BLOCK_CELLS);
   private readonly exceptions = new Float64Array(MAX_BLOCK_CELLS);
   private readonly countsByWidth = new Int32Array(33);
+  /** Zero while all cells have one kind and one time, as a load's do, which saves looking through those two lists. */
+  private variety = 0;
+  private valueFlags = 0;
   private exceptionCount = 0;
   private compounds: Buffer[] = [];
   private compoundBytes = 0;
-  private suffixBytes = 0;
-  private prefixLength = 0;
 
-  /** Whether a row of this many cells should go to the next block. */
-  isFullFor(cells: number): boolean {
-    const estimatedBytes = this.suffixBytes + this.compoundBytes + 2 * this.cellCount + this.rowCount;
-    const isLarge = estimatedBytes >= TARGET_BYTES || this.keys.length >= MAX_DECODED_KEY_BYTES;
-    return isLarge || this.rowCount === MAX_BLOCK_ROWS || this.cellCount + Math.max(cells, 1) > MAX_BLOCK_CELLS;
+  /** Whether a row of this many cells should go to the next block, if the rows so far have `cellCount`. */
+  isFullFor(cells: number, cellCount: number): boolean {
+    const isLarge = this.suffixes.length + this.compoundBytes + 2 * cellCount + this.rowCount >= TARGET_BYTES || this.keyBytes >= MAX_DECODED_KEY_BYTES;
+    return isLarge || this.rowCount === MAX_BLOCK_ROWS || cellCount + cells >= MAX_BLOCK_CELLS;
   }
 
   /** Whether the block should end even in the middle of a row. */
@@ -47,28 +55,75 @@ export class BlockEncoder {
     return this.cellCount === MAX_BLOCK_CELLS || this.compoundBytes >= 4 * TARGET_BYTES;
   }
 
-  startRow(view: DataView, start: number, end: number, cleared: number): void {
+  /** Adds the first row, and those after it up to `end` that fit with their cells. Returns the next row. */
+  addRows({ keys: { view }, keyOffsets, cellOffsets, cleared }: CellBatch, first: number, end: number): number {
+    const { lastKey } = this;
+    const cellShift = this.cellCount - cellOffsets[first];
+    let row = first;
+    let shared = sharedLength(lastKey.view, 0, view, keyOffsets[row], Math.min(lastKey.length, keyOffsets[row + 1] - keyOffsets[row]));
+    for (;;) {
+      const start = keyOffsets[row];
+      const next = keyOffsets[row + 1];
+      this.addRow(view, start, next, shared, cleared[row], cellShift + cellOffsets[row]);
+      if (++row === end || this.isFullFor(cellOffsets[row + 1] - cellOffsets[row], cellShift + cellOffsets[row])) break;
+      shared = sharedLength(view, start, view, next, Math.min(next - start, keyOffsets[row + 1] - next));
+    }
+    lastKey.length = 0;
+    lastKey.append(view, keyOffsets[row - 1], keyOffsets[row]);
+    return row;
+  }
+
+  /** Starts an empty block with the last row of the one before. */
+  repeatLastRow(cleared: number): void {
+    this.addRow(this.lastKey.view, 0, this.lastKey.length, 0, cleared, 0);
+  }
+
+  private addRow(view: DataView, start: number, end: number, shared: number, cleared: number, firstCell: number): void {
     const row = this.rowCount++;
-    const { keys, keyOffsets } = this;
-    const length = end - start;
-    const shared = row === 0 ? length : sharedLength(keys.view, keyOffsets[row - 1], view, start, Math.min(length, keys.length - keyOffsets[row - 1]));
-    this.prefixLength = row === 0 ? length : Math.min(this.prefixLength, shared);
-    this.suffixBytes += length - shared;
-    keys.append(view, start, end);
-    keyOffsets[row + 1] = keys.length;
+    if (row === 0) this.prefixLength = end - start;
+    else if (shared < this.prefixLength) this.prefixLength = shared;
+    if ((row & (BUNDLE_ROWS - 1)) === 0) {
+      this.bundleKeys[row >> BUNDLE_SHIFT] = this.suffixes.length;
+      shared = 0;
+    }
+    this.suffixes.append(view, start + shared, end);
     this.sharedLengths[row] = shared;
+    this.suffixLengths[row] = end - start - shared;
     this.cleared[row] = cleared;
-    this.cellCounts[row] = 0;
+    this.firstCells[row] = firstCell;
+    this.keyBytes += end - start;
   }
 
-  /** Copies the key of the last row. It holds until the next row starts, also across `encode`. */
-  copyLastKey(target: Slab): void {
-    target.length = 0;
-    target.append(this.keys.view, this.keyOffsets[this.rowCount - 1], this.keyOffsets[this.rowCount]);
+  /** Adds cells up to `end` while there is room, and stops after a compound one, which may be large. Returns the next cell. */
+  addCells(batch: CellBatch, first: number, end: number, dictionary: DictionaryBuilder): number {
+    const { qualifierIds, timeIds, kinds, values } = this;
+    const { ranks, kinds: batchKinds, values: batchValues, times } = batch;
+    const shift = this.cellCount - first;
+    let { variety, valueFlags } = this;
+    end = Math.min(end, MAX_BLOCK_CELLS - shift);
+    for (let cell = first; cell < end; cell++) {
+      const kind = (kinds[shift + cell] = batchKinds[cell]);
+      const timeId = (timeIds[shift + cell] = dictionary.timeId(times[cell]));
+      let value = batchValues[cell];
+      if (kind === COMPOUND) {
+        value = this.addCompound(batch.columns[value]);
+        end = cell + 1;
+      }
+      qualifierIds[shift + cell] = dictionary.qualifierId(ranks[cell]);
+      values[shift + cell] = value;
+      variety |= (kind ^ kinds[0]) | (timeId ^ timeIds[0]);
+      valueFlags |= (value >>> 31) * layout.ZIGZAG;
+      if ((value | 0) !== value) valueFlags |= layout.WIDE_EXCEPTIONS;
+    }
+    this.variety = variety;
+    this.valueFlags = valueFlags;
+    this.cellCount = shift + end;
+    return end;
   }
 
-  /** Keeps a packed Column, and returns the value that its cell is to have. */
-  addCompound(packed: Buffer): number {
+  /** Returns the value that the cell is to have. */
+  private addCompound(column: Column): number {
+    const packed = packColumn(column);
     this.compoundBytes += packed.length;
     return this.compounds.push(packed) - 1;
   }
@@ -77,56 +132,62 @@ export class BlockEncoder {
   encode(output: Slab): void {
     const { rowCount, cellCount } = this;
     const base = output.length;
-    output.reserve(base + MOST_LIST_BYTES + this.keys.length + 12 * cellCount + this.compoundBytes + 4);
+    output.reserve(base + MOST_LIST_BYTES + this.suffixes.length + 12 * cellCount + this.compoundBytes + 4);
     const view = new DataView(output.view.buffer, base);
     view.setUint16(layout.ROW_COUNT, rowCount, true);
     view.setUint16(layout.CELL_COUNT, cellCount, true);
     view.setUint16(layout.PREFIX_LENGTH, this.prefixLength, true);
 
     const bundleCount = this.layOutBundles();
+    const variedCount = this.variety === 0 ? Math.min(1, cellCount) : cellCount;
     let at = packNarrowest(view, layout.BUNDLE_KEYS, layout.HEADER_BYTES, this.bundleKeys, bundleCount);
     at = packNarrowest(view, layout.BUNDLE_CELLS, at, this.bundleCells, bundleCount);
     at = packNarrowest(view, layout.SHARED_LENGTHS, at, this.sharedLengths, rowCount);
     at = packNarrowest(view, layout.SUFFIX_LENGTHS, at, this.suffixLengths, rowCount);
-    at = packNarrowest(view, layout.CELL_COUNTS, at, this.cellCounts, rowCount);
+    at = packNarrowest(view, layout.CELL_COUNTS, at, this.countCells(), rowCount);
     at = packNarrowest(view, layout.CLEARED, at, this.cleared, rowCount);
     at = packNarrowest(view, layout.QUALIFIER_IDS, at, this.qualifierIds, cellCount);
     at = packList(view, layout.VALUE_CODES, at, this.codes, cellCount, 0, this.codeValues(view));
-    at = packNarrowest(view, layout.KINDS, at, this.kinds, cellCount);
-    at = packNarrowest(view, layout.TIME_IDS, at, this.timeIds, cellCount);
-    at = this.writeExceptions(view, this.writeKeys(view, at));
-    output.length = base + this.writeCompoundEnds(view, at);
+    at = packNarrowest(view, layout.KINDS, at, this.kinds, variedCount);
+    at = packNarrowest(view, layout.TIME_IDS, at, this.timeIds, variedCount);
+    output.length = base + this.writeCompoundEnds(view, this.writeExceptions(view, this.writeKeys(view, at, bundleCount)));
     for (const packed of this.compounds) output.appendBytes(packed);
 
-    this.rowCount = this.cellCount = this.keys.length = this.suffixBytes = this.compoundBytes = 0;
+    this.rowCount = this.cellCount = this.suffixes.length = this.keyBytes = this.compoundBytes = this.variety = this.valueFlags = 0;
     this.compounds = [];
   }
 
+  /** Takes the common prefix, which is known only now, off each bundle's first key. */
   private layOutBundles(): number {
-    const { sharedLengths, suffixLengths, keyOffsets, cellCounts, rowCount } = this;
-    for (let row = 0, keyBytes = 0, cells = 0; row < rowCount; row++) {
-      if ((row & (BUNDLE_ROWS - 1)) === 0) {
-        sharedLengths[row] = this.prefixLength;
-        this.bundleKeys[row >> BUNDLE_SHIFT] = keyBytes;
-        this.bundleCells[row >> BUNDLE_SHIFT] = cells;
-      }
-      keyBytes += suffixLengths[row] = keyOffsets[row + 1] - keyOffsets[row] - sharedLengths[row];
-      cells += cellCounts[row];
+    const { prefixLength } = this;
+    const bundleCount = (this.rowCount + BUNDLE_ROWS - 1) >> BUNDLE_SHIFT;
+    this.bundleKeys[bundleCount] = this.suffixes.length - bundleCount * prefixLength;
+    for (let bundle = 0; bundle < bundleCount; bundle++) {
+      this.sharedLengths[bundle << BUNDLE_SHIFT] = prefixLength;
+      this.suffixLengths[bundle << BUNDLE_SHIFT] -= prefixLength;
+      this.bundleKeys[bundle] -= bundle * prefixLength;
+      this.bundleCells[bundle] = this.firstCells[bundle << BUNDLE_SHIFT];
     }
-    return (rowCount + BUNDLE_ROWS - 1) >> BUNDLE_SHIFT;
+    return bundleCount;
   }
 
-  private writeKeys(view: DataView, at: number): number {
-    const { keyOffsets, sharedLengths, suffixLengths, rowCount } = this;
-    const keys = this.keys.view;
+  /** Turns `firstCells` into counts, in place. */
+  private countCells(): Int32Array {
+    const { firstCells, rowCount } = this;
+    firstCells[rowCount] = this.cellCount;
+    for (let row = 0; row < rowCount; row++) firstCells[row] = firstCells[row + 1] - firstCells[row];
+    return firstCells;
+  }
+
+  private writeKeys(view: DataView, at: number, bundleCount: number): number {
+    const { bundleKeys, prefixLength, suffixes } = this;
     view.setUint32(layout.KEYS_OFFSET, at, true);
-    copyBytes(keys, 0, this.prefixLength, view, at);
-    at += this.prefixLength;
-    for (let row = 0; row < rowCount; row++) {
-      copyBytes(keys, keyOffsets[row] + sharedLengths[row], keyOffsets[row + 1], view, at);
-      at += suffixLengths[row];
+    copyBytes(suffixes.view, 0, prefixLength, view, at);
+    for (let bundle = 0; bundle < bundleCount; bundle++) {
+      const shift = (bundle + 1) * prefixLength;
+      copyBytes(suffixes.view, shift + bundleKeys[bundle], shift + bundleKeys[bundle + 1], view, at + prefixLength + bundleKeys[bundle]);
     }
-    return at;
+    return at + prefixLength + bundleKeys[bundleCount];
   }
 
   /**
@@ -134,33 +195,12 @@ export class BlockEncoder {
    * code is the value itself, and the highest codes number the exceptions, which are listed in full.
    */
   private codeValues(view: DataView): number {
-    const { values, codes, exceptions, cellCount } = this;
-    let signs = 0;
-    let flags = 0;
-    for (let cell = 0; cell < cellCount; cell++) {
-      const value = values[cell];
-      const low = value | 0;
-      if (low !== value) flags = layout.WIDE_EXCEPTIONS;
-      signs |= low;
-    }
-    const zigzag = signs < 0 ? 1 : 0;
+    const { values, codes, cellCount, valueFlags } = this;
     const counts = this.countsByWidth.fill(0);
-    for (let cell = 0; cell < cellCount; cell++) {
-      const value = values[cell];
-      const low = value | 0;
-      const code = Math.abs(value) < LARGEST_CODED >> 1 ? (low << zigzag) ^ (low >> 31) : 1 << MAX_WIDTH;
-      codes[cell] = code;
-      counts[32 - Math.clz32(code)]++;
-    }
-    const { width, firstExceptionCode } = chooseWidth(counts, cellCount, flags ? 64 : 32);
-    let exceptionCount = 0;
-    for (let cell = 0; cell < cellCount; cell++) {
-      if (codes[cell] < firstExceptionCode) continue;
-      exceptions[exceptionCount] = values[cell];
-      codes[cell] = firstExceptionCode + exceptionCount++;
-    }
-    this.exceptionCount = exceptionCount;
-    view.setUint8(layout.FLAGS, flags | (zigzag ? layout.ZIGZAG : 0));
+    codeAndCount(values, cellCount, valueFlags & layout.ZIGZAG, codes, counts);
+    const { width, firstExceptionCode } = chooseWidth(counts, cellCount, valueFlags & layout.WIDE_EXCEPTIONS ? 64 : 32);
+    this.exceptionCount = firstExceptionCode === 1 << width ? 0 : moveExceptions(values, cellCount, firstExceptionCode, codes, this.exceptions);
+    view.setUint8(layout.FLAGS, valueFlags);
     view.setUint32(layout.FIRST_EXCEPTION_CODE, firstExceptionCode, true);
     return width;
   }
@@ -185,6 +225,26 @@ export class BlockEncoder {
     this.compounds.forEach((packed, index) => view.setUint32(at + 4 * (index + 1), (end += packed.length), true));
     return start;
   }
+}
+
+function codeAndCount(values: Float64Array, count: number, zigzag: number, codes: Int32Array, countsByWidth: Int32Array): void {
+  for (let cell = 0; cell < count; cell++) {
+    const value = values[cell];
+    const code = Math.abs(value) < LARGEST_CODED >> 1 ? (value << zigzag) ^ (value >> 31) : 1 << MAX_WIDTH;
+    codes[cell] = code;
+    countsByWidth[32 - Math.clz32(code)]++;
+  }
+}
+
+/** Returns how many there are. */
+function moveExceptions(values: Float64Array, count: number, firstExceptionCode: number, codes: Int32Array, exceptions: Float64Array): number {
+  let exceptionCount = 0;
+  for (let cell = 0; cell < count; cell++) {
+    if (codes[cell] < firstExceptionCode) continue;
+    exceptions[exceptionCount] = values[cell];
+    codes[cell] = firstExceptionCode + exceptionCount++;
+  }
+  return exceptionCount;
 }
 
 function packNarrowest(view: DataView, list: number, at: number, values: Int32Array, count: number): number {

@@ -6,6 +6,20 @@ import * as layout from './block-layout.js';
 import { BUNDLE_ROWS, BUNDLE_SHIFT, readElement } from './block-layout.js';
 import type { Dictionary } from './dictionary.js';
 
+const CACHE_LINE_BYTES = 64;
+const MOST_PREFETCHED_BYTES = 5 << 10;
+const prefetched = new Int32Array(1);
+
+/**
+ * Reads a byte of each cache line. A search goes through a dozen lines, each found from the one before, and would wait
+ * for memory at every one. These reads do not depend on each other, so they all wait together.
+ */
+export function prefetch(view: DataView): void {
+  let bits = 0;
+  for (let at = Math.min(view.byteLength, MOST_PREFETCHED_BYTES) - 1; at >= 0; at -= CACHE_LINE_BYTES) bits |= view.getUint8(at);
+  prefetched[0] = bits;
+}
+
 /** Returns twice the index of the first row that is not less than the key, plus one if it is the key. */
 export function seekRow(view: DataView, base: number, key: Slab): number {
   const rowCount = view.getUint16(base + layout.ROW_COUNT, true);

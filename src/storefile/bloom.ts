@@ -5,7 +5,7 @@ const BITS_PER_ROW = 9;
 const BLOCK_WORDS = 4;
 
 function blockOf(words: Int32Array, firstHalf: number): number {
-  return Math.floor((firstHalf >>> 0) * 2 ** -32 * (words.length / BLOCK_WORDS)) * BLOCK_WORDS;
+  return ((firstHalf >>> 0) * 2 ** -32 * words.length) & -BLOCK_WORDS;
 }
 
 /** `hashes` has both halves of each row's hash. */
@@ -22,9 +22,10 @@ export function buildBloom(hashes: Int32Array, rowCount: number): Int32Array {
   return words;
 }
 
-export function mayContain(words: Int32Array, firstHalf: number, bits: number): boolean {
+/** 1 or 0, with no branch, so that the processor can wait for several filters at once. */
+export function mayContain(words: Int32Array, firstHalf: number, bits: number): number {
   const at = blockOf(words, firstHalf);
   const first = (words[at] >> bits) & (words[at] >> (bits >> 20));
   const second = (words[at + 1] >> (bits >> 5)) & (words[at + 1] >> (bits >> 25));
-  return (first & second & (words[at + 2] >> (bits >> 10)) & (words[at + 3] >> (bits >> 15)) & 1) !== 0;
+  return first & second & (words[at + 2] >> (bits >> 10)) & (words[at + 3] >> (bits >> 15)) & 1;
 }

@@ -10,6 +10,7 @@ import { bytesOfNumbers, float64sFrom, int32sFrom } from './numbers.js';
 
 const MAX_ENTRIES = 1 << 14;
 const MAX_QUALIFIER_BYTES = 256 << 10;
+const REMEMBERED_RANKS = 32;
 
 interface PackedDictionary {
   qualifiers: Uint8Array;
@@ -24,6 +25,8 @@ export class Dictionary {
   readonly ranks: Int32Array;
   readonly idsAreRanks: boolean;
   private readonly times: Float64Array;
+  /** The serials and ranks of the qualifiers that gets have asked for. */
+  private readonly remembered = new Float64Array(2 * REMEMBERED_RANKS);
 
   constructor(bytes: Uint8Array) {
     const packed = unpack<PackedDictionary>(bytes);
@@ -39,9 +42,16 @@ export class Dictionary {
   }
 
   /** The qualifier's rank, or -1. */
-  rankOf(qualifier: Slab): number {
+  rankOf(qualifier: Slab, serial: number): number {
+    const slot = 2 * (serial & (REMEMBERED_RANKS - 1));
+    if (this.remembered[slot] !== serial) this.remember(slot, qualifier, serial);
+    return this.remembered[slot + 1] | 0;
+  }
+
+  private remember(slot: number, qualifier: Slab, serial: number): void {
     const rank = this.qualifiers.seek(qualifier);
-    return rank < this.qualifiers.count && this.qualifiers.compare(rank, qualifier) === 0 ? rank : -1;
+    this.remembered[slot] = serial;
+    this.remembered[slot + 1] = rank < this.qualifiers.count && this.qualifiers.compare(rank, qualifier) === 0 ? rank : -1;
   }
 }
 

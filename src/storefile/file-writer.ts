@@ -1,10 +1,8 @@
 import { Slab } from '../base/bytes.js';
 import { seal } from '../base/checksum.js';
 import type { CellBatch } from '../cell/batch.js';
-import { COMPOUND, packColumn } from '../cell/column.js';
 import { BlockEncoder } from './block-encoder.js';
 import { BlockIndexBuilder } from './block-index.js';
-import { MAX_BLOCK_CELLS } from './block-layout.js';
 import { DictionaryBuilder } from './dictionary.js';
 import { appendFooter, type Extent, type Label, MAGIC, type WrittenFile } from './footer.js';
 import { bytesOfNumbers } from './numbers.js';
@@ -25,8 +23,6 @@ export class FileWriter {
   private readonly dictionary = new DictionaryBuilder();
   private readonly dictionaries: Extent[] = [];
   private readonly index = new BlockIndexBuilder();
-  /** The last row of the last block that was closed. */
-  private readonly closedRow = new Slab();
   private readonly output = new Slab(1 << 15);
   private writtenBytes = 0;
   private checksumSum = 0;
@@ -44,58 +40,36 @@ export class FileWriter {
 
   add(batch: CellBatch): void {
     const { block } = this;
-    const { keys, keyOffsets, cellOffsets, cleared, rowCount } = batch;
+    const { keys, keyOffsets, cellOffsets, rowCount } = batch;
     if (rowCount === 0) return;
     const isContinued = this.summary.isContinuedBy(batch);
     this.summary.add(batch);
     this.dictionary.useQualifiers(batch.qualifiers);
-    for (let row = 0; row < rowCount; row++) {
-      const end = cellOffsets[row + 1];
-      let cell = cellOffsets[row];
+    for (let row = 0, endRow = 1; row < rowCount; row = endRow) {
       if (row > 0 || !isContinued) {
-        if (block.rowCount > 0 && block.isFullFor(end - cell)) this.closeBlock();
-        if (block.rowCount === 0) this.index.startAtRow(this.closedRow, keys.view, keyOffsets[row], keyOffsets[row + 1]);
-        block.startRow(keys.view, keyOffsets[row], keyOffsets[row + 1], cleared[row]);
+        if (block.rowCount > 0 && block.isFullFor(cellOffsets[row + 1] - cellOffsets[row], block.cellCount)) this.closeBlock();
+        if (block.rowCount === 0) this.index.startAtRow(block.lastKey, keys.view, keyOffsets[row], keyOffsets[row + 1]);
+        // The size of a compound cell is known only once it is packed, so then rows go one at a time.
+        endRow = block.addRows(batch, row, batch.columns.length > 0 ? row + 1 : rowCount);
       }
-      while (cell < end) {
+      for (let cell = cellOffsets[row]; cell < cellOffsets[endRow]; cell = block.addCells(batch, cell, cellOffsets[endRow], this.dictionary)) {
         if (block.isOverfull) this.continueInNextBlock(batch, row, cell);
-        cell = this.addCells(batch, cell, Math.min(end, cell + MAX_BLOCK_CELLS - block.cellCount));
       }
     }
-  }
-
-  /** Adds cells to the block's last row, stopping after a compound one, which may be large. Returns the next cell. */
-  private addCells(batch: CellBatch, first: number, end: number): number {
-    const { block, dictionary } = this;
-    const { qualifierIds, timeIds, kinds, values } = block;
-    let at = block.cellCount;
-    let cell = first;
-    for (; cell < end; cell++, at++) {
-      const kind = (kinds[at] = batch.kinds[cell]);
-      qualifierIds[at] = dictionary.qualifierId(batch.ranks[cell]);
-      timeIds[at] = dictionary.timeId(batch.times[cell]);
-      values[at] = batch.values[cell];
-      if (kind !== COMPOUND) continue;
-      values[at] = block.addCompound(packColumn(batch.columns[batch.values[cell]]));
-      end = cell + 1;
-    }
-    block.cellCount = at;
-    block.cellCounts[block.rowCount - 1] += cell - first;
-    return cell;
   }
 
   /** The next block repeats the row and its mark of deletion, so that a get needs only the block with its qualifier. */
   private continueInNextBlock(batch: CellBatch, row: number, cell: number): void {
     this.closeBlock();
-    this.index.startWithinRow(this.closedRow, batch.qualifiers.bytesOf(batch.ranks[cell]));
-    this.block.startRow(this.closedRow.view, 0, this.closedRow.length, batch.cleared[row]);
+    this.index.startWithinRow(this.block.lastKey, batch.qualifiers.bytesOf(batch.ranks[cell]));
+    this.block.repeatLastRow(batch.cleared[row]);
   }
 
   private closeBlock(isLast = false): void {
     const start = this.output.length;
-    this.block.copyLastKey(this.closedRow);
     this.block.encode(this.output);
-    this.index.endBlock(...this.sealPiece(start), this.dictionaries.length);
+    const [offset, length] = this.sealPiece(start);
+    this.index.endBlock(offset, length, this.dictionaries.length);
     if (isLast || this.dictionary.isFull) this.dictionaries.push(this.addPiece(this.dictionary.finish()));
     if (this.output.length >= WRITE_BYTES) this.writeOutput();
   }

@@ -19,10 +19,10 @@ export interface OpenRun {
   hidesBefore: Slab | undefined;
 }
 
-/** The first of the run's files whose last row is not below the key. */
-export function seekFile(files: StoreFile[], row: Slab): number {
+/** The first of the run's files whose last row is not below the key, or else `high`. */
+export function seekFile(files: StoreFile[], row: Slab, high: number = files.length): number {
   let low = 0;
-  for (let high = files.length; low < high; ) {
+  while (low < high) {
     const middle = (low + high) >> 1;
     if (compareKeys(files[middle].lastRow, row) < 0) low = middle + 1;
     else high = middle;

@@ -3,7 +3,7 @@ import { damaged } from '../base/errors.js';
 import type { FoundCell } from '../cell/fold.js';
 import { type BlockCache, type CacheCounts, Shelf } from './block-cache.js';
 import { BlockIndex } from './block-index.js';
-import { findCell, seekRow } from './block-search.js';
+import { findCell, prefetch, seekRow } from './block-search.js';
 import { mayContain } from './bloom.js';
 import { Dictionary } from './dictionary.js';
 import { type Extent, type FileInfo, type FileSource, type Footer, readFooter, readSealed } from './footer.js';
@@ -12,6 +12,8 @@ import { type Extent, type FileInfo, type FileSource, type Footer, readFooter, r
 export interface Probe {
   row: Slab;
   qualifier: Slab;
+  /** A number that only this qualifier has had, under which dictionaries remember its rank. */
+  qualifierSerial: number;
   firstHalf: number;
   secondHalf: number;
 }
@@ -58,32 +60,43 @@ export class StoreFile {
   }
 
   get bloom(): Int32Array {
-    if (this.bloomWords) return this.bloomWords;
+    return this.bloomWords ?? this.readBloom();
+  }
+
+  private readBloom(): Int32Array {
     const { bytes, length } = readSealed(this.source, this.contents.footer.bloom);
     return (this.bloomWords = new Int32Array(bytes.buffer, 0, length / 4));
   }
 
+  /** 1 if the row may be here, and 0 if it is not. */
+  mayHave(probe: Probe): number {
+    return mayContain(this.bloom, probe.firstHalf, probe.secondHalf);
+  }
+
   /** Returns HAS_CELL, having filled in `found`, and ROW_CLEARED, as they apply. */
   find(probe: Probe, commitTime: number, found: FoundCell): number {
-    if (!mayContain(this.bloom, probe.firstHalf, probe.secondHalf)) return 0;
     const { index } = this.contents;
     const block = index.find(probe.row, probe.qualifier);
     const view = this.block(block);
+    prefetch(view);
     const place = seekRow(view, 0, probe.row);
     if ((place & 1) === 0) return 0;
     const dictionary = this.dictionary(index.dictionaries[block]);
-    return findCell(view, place >> 1, dictionary.rankOf(probe.qualifier), dictionary, commitTime, found);
+    return findCell(view, place >> 1, dictionary.rankOf(probe.qualifier, probe.qualifierSerial), dictionary, commitTime, found);
   }
 
   /** A block, through the cache. */
   block(number: number): DataView {
-    const { blocks, index } = this.contents;
+    const { blocks } = this.contents;
     const cached = blocks.items[number];
-    if (cached) {
-      this.counts.hits++;
-      this.cache!.touch(blocks, number);
-      return cached;
-    }
+    if (!cached) return this.readBlock(number);
+    this.counts.hits++;
+    this.cache!.touch(blocks, number);
+    return cached;
+  }
+
+  private readBlock(number: number): DataView {
+    const { blocks, index } = this.contents;
     const { view } = readSealed(this.source, [index.offsets[number], index.lengths[number]]);
     this.counts.misses++;
     this.cache?.add(blocks, number, view, view.byteLength);

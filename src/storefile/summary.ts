@@ -33,17 +33,9 @@ export class SummaryBuilder {
     const { keys, keyOffsets, rowCount, cellCount, kinds } = batch;
     const firstHash = 2 * (this.isContinuedBy(batch) ? this.rows - 1 : this.rows);
     if (firstHash + 2 * rowCount > this.rowHashes.length) this.rowHashes = resized(this.rowHashes, 2 * (firstHash + 2 * rowCount));
-    const hashes = this.rowHashes;
-    for (let row = 0; row < rowCount; row++) {
-      hashes[firstHash + 2 * row] = hashBytes(keys.view, keyOffsets[row], keyOffsets[row + 1], 0);
-      hashes[firstHash + 2 * row + 1] = secondHalf[0];
-    }
-    this.tally?.add(batch, hashes, firstHash);
-    let increments = 0;
-    for (let cell = 0; cell < cellCount; cell++) {
-      if (kinds[cell] === INCREMENT || (kinds[cell] === COMPOUND && batch.columns[batch.values[cell]].pending)) increments++;
-    }
-    this.increments += increments;
+    hashRows(keys.view, keyOffsets, rowCount, this.rowHashes, firstHash);
+    this.tally?.add(batch, this.rowHashes, firstHash);
+    this.increments += countIncrements(kinds, cellCount) + (batch.columns.length > 0 ? countCompoundIncrements(batch) : 0);
     this.cells += cellCount;
     this.rows = firstHash / 2 + rowCount;
     this.firstRow ??= batch.keyOf(0);
@@ -59,4 +51,23 @@ export class SummaryBuilder {
     const { rows, cells, increments } = this;
     return { firstRow: this.firstRow!, lastRow: this.lastRow.copy(), rows, cells, increments, tally: this.tally?.finish() };
   }
+}
+
+function hashRows(keys: DataView, keyOffsets: Int32Array, rowCount: number, hashes: Int32Array, firstHash: number): void {
+  for (let row = 0; row < rowCount; row++) {
+    hashes[firstHash + 2 * row] = hashBytes(keys, keyOffsets[row], keyOffsets[row + 1], 0);
+    hashes[firstHash + 2 * row + 1] = secondHalf[0];
+  }
+}
+
+function countIncrements(kinds: Int32Array, cellCount: number): number {
+  let count = 0;
+  for (let cell = 0; cell < cellCount; cell++) count += (kinds[cell] - INCREMENT - 1) >>> 31;
+  return count;
+}
+
+function countCompoundIncrements({ kinds, values, columns, cellCount }: CellBatch): number {
+  let count = 0;
+  for (let cell = 0; cell < cellCount; cell++) if (kinds[cell] === COMPOUND && columns[values[cell]].pending) count++;
+  return count;
 }

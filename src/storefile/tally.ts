@@ -4,7 +4,7 @@ import { Slab } from '../base/bytes.js';
 import { hashBytes, mix, secondHalf } from '../base/hash.js';
 import { ExactSum } from '../cell/amount.js';
 import type { CellBatch } from '../cell/batch.js';
-import { COMPOUND, packColumn } from '../cell/column.js';
+import { type Column, COMPOUND, packColumn } from '../cell/column.js';
 import { NO_QUALIFIERS, type Qualifiers } from '../cell/qualifiers.js';
 
 export interface Tally {
@@ -20,6 +20,12 @@ export function addTallies(tallies: Tally[]): Tally {
 
 const QUALIFIER_SEED = 0x5bd1e995;
 
+/** Returns one half of the hash, as `hashBytes` does. */
+function hashColumn(column: Column): number {
+  const packed = Slab.of(packColumn(column));
+  return hashBytes(packed.view, 0, packed.length, 0);
+}
+
 export class TallyBuilder {
   private readonly digest = new Int32Array(2);
   private readonly total = new ExactSum();
@@ -30,36 +36,32 @@ export class TallyBuilder {
   add(batch: CellBatch, rowHashes: Int32Array, firstHash: number): void {
     if (batch.qualifiers !== this.qualifiers) this.hashQualifiers(batch.qualifiers);
     const { cellOffsets, ranks, kinds, values, rowCount } = batch;
-    const { qualifierHashes, total } = this;
-    let [firstSum, secondSum] = this.digest;
+    const { qualifierHashes, digest } = this;
+    let firstSum = digest[0];
+    let secondSum = digest[1];
     for (let row = 0, cell = 0; row < rowCount; row++) {
       const rowFirst = rowHashes[firstHash + 2 * row];
       const rowSecond = rowHashes[firstHash + 2 * row + 1];
       for (const end = cellOffsets[row + 1]; cell < end; cell++) {
         const kind = kinds[cell];
-        let low = values[cell] | 0;
-        let high = Math.floor(values[cell] * 2 ** -32) | 0;
+        const rank = ranks[cell];
+        const value = values[cell];
+        let low = value | 0;
+        // The bits above the low 32, which for most values are none.
+        let high = low === value ? 0 : ((value - low) * 2 ** -32) | 0;
         if (kind === COMPOUND) {
-          low = this.addCompound(batch, cell);
+          low = hashColumn(batch.columns[value]);
           high = secondHalf[0];
-        } else {
-          total.addSafe(values[cell]);
         }
-        const second = mix(((rowSecond ^ qualifierHashes[2 * ranks[cell] + 1]) + (high << 2) + kind) | 0);
-        const first = mix(((rowFirst ^ qualifierHashes[2 * ranks[cell]]) + Math.imul(low, 0x9e3779b1) + second) | 0);
+        const rest = ((high << 2) + kind) | 0;
+        const first = mix(((rowFirst ^ qualifierHashes[2 * rank]) + Math.imul(low, 0x9e3779b1) + Math.imul(rest, 0x85ebca77)) | 0);
         firstSum = (firstSum + first) | 0;
-        secondSum = (secondSum + mix(first ^ second)) | 0;
+        secondSum = (secondSum + mix(((rowSecond ^ qualifierHashes[2 * rank + 1]) + first + rest) | 0)) | 0;
       }
     }
-    this.digest.set([firstSum, secondSum]);
-  }
-
-  /** Returns the cell's hash, as `hashBytes` does. */
-  private addCompound(batch: CellBatch, cell: number): number {
-    const value = batch.valueOf(cell);
-    if (typeof value !== 'object') this.total.add(value);
-    const packed = Slab.of(packColumn(batch.columns[batch.values[cell]]));
-    return hashBytes(packed.view, 0, packed.length, 0);
+    digest[0] = firstSum;
+    digest[1] = secondSum;
+    this.total.add(batch.sumOf(0, batch.cellCount) ?? 0);
   }
 
   private hashQualifiers(qualifiers: Qualifiers): void {
