@@ -5,7 +5,7 @@ import { identityOrder } from '../base/sort-slices.js';
 import { CellBatch } from '../cell/batch.js';
 import { Fold, type FoldRules, type FoundCell, HAS_CELL, type Mishap, ROW_CLEARED } from '../cell/fold.js';
 import { NO_QUALIFIERS, Qualifiers, ranksOf } from '../cell/qualifiers.js';
-import type { Probe } from '../storefile/store-file.js';
+import type { Probe } from '../storefile/file-search.js';
 
 const BATCH_CELLS = 2048;
 const MAX_WHOLE_CELLS = 1 << 14;
@@ -93,7 +93,7 @@ export class CellTable {
     this.clearedAt.set(row, this.cellCount);
   }
 
-  /** Once not ordered: does what StoreFile's `find` does. */
+  /** Once not ordered: returns HAS_CELL, having filled in `found`, and ROW_CLEARED, as they apply. */
   find({ row: rowKey, qualifier: qualifierKey }: Probe, found: FoundCell): number {
     const row = this.rows.find(rowKey.view, 0, rowKey.length);
     if (row < 0) return 0;

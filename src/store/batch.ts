@@ -5,13 +5,17 @@ import { addDelete, addIncrement, addPut } from './change-builder.js';
 import type { Columns } from './columns.js';
 import type { Session } from './session.js';
 
+/** A commit copies its changes, so the next batch can have their buffer and need not grow one of its own. */
+const spareChanges: Changes[] = [];
+const MAX_SPARE_BYTES = 1 << 20;
+
 /** Writes that are committed together or not at all, across rows and tables, in the order that they were added. */
 export class Batch {
   /** How many writes it has. */
   size = 0;
   readonly #session: Session;
   readonly #columnsOf: (table: string) => Columns;
-  #changes: Changes | undefined = new Changes(4096);
+  #changes: Changes | undefined = spareChanges.pop() ?? new Changes(4096);
   #lastTable: string | undefined;
   #lastColumns: Columns | undefined;
 
@@ -48,7 +52,10 @@ export class Batch {
     }
     this.#session.writable();
     this.#changes = undefined;
-    if (this.size > 0) await this.#session.write(changes);
+    const durable = this.size > 0 ? this.#session.write(changes) : undefined;
+    changes.clear();
+    if (spareChanges.length === 0 && changes.slab.capacity <= MAX_SPARE_BYTES) spareChanges.push(changes);
+    await durable;
   }
 
   #open(): Changes {

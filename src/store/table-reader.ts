@@ -13,7 +13,7 @@ import { type Row, RowIterator } from '../query/row.js';
 import { CELL_CHECKS, type CellOptions, onlyKey, parseQuery, type Query, SCAN_CHECKS, type ScanOptions } from '../query/scan-options.js';
 import { type ColumnTotal, type RowTotal, sum, TOTAL_CHECKS, top, type TotalOptions } from '../query/totals.js';
 import { EMPTY_KEY } from '../storefile/block-index.js';
-import type { Probe } from '../storefile/store-file.js';
+import type { Probe } from '../storefile/file-search.js';
 import { Columns, type ParsedColumn } from './columns.js';
 import type { ReadSource } from './read-source.js';
 

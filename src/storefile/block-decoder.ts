@@ -1,10 +1,10 @@
 // Decodes some or all rows of a block into a batch.
-import { copyBytes, sharedLength } from '../base/bytes.js';
+import { copyBytes, type Slab } from '../base/bytes.js';
 import type { CellBatch } from '../cell/batch.js';
 import { COMPOUND, PUT } from '../cell/column.js';
 import * as layout from './block-layout.js';
 import { BUNDLE_ROWS, BUNDLE_SHIFT, constantOf, MAX_BLOCK_CELLS, readElement, unpackList } from './block-layout.js';
-import { firstCellOf, readCompound, valueOfCode } from './block-search.js';
+import { firstCellOf, firstKeysOf, readCompound, suffixesOf, valueOfCode } from './block-search.js';
 import type { Dictionary } from './dictionary.js';
 
 const scratch = new Int32Array(MAX_BLOCK_CELLS);
@@ -41,36 +41,36 @@ export function decodeBlock(view: DataView, base: number, firstRow: number, endR
 
 function decodeKeys(view: DataView, base: number, firstRow: number, rowCount: number, batch: CellBatch): void {
   const { keys, keyOffsets, shared } = batch;
-  let at = decodeFirstKey(view, base, firstRow, batch);
+  let at = decodeKey(view, base, firstRow, keys);
   unpackList(view, base, layout.SHARED_LENGTHS, firstRow, rowCount, shared);
   unpackList(view, base, layout.SUFFIX_LENGTHS, firstRow, rowCount, scratch);
-  let end = 0;
-  for (let row = 0; row < rowCount; row++) keyOffsets[row + 1] = end += shared[row] + scratch[row];
-  keys.reserve(end);
-  keys.length = end;
+  let end = (keyOffsets[1] = keys.length);
+  for (let row = 1; row < rowCount; row++) keyOffsets[row + 1] = end += shared[row] + scratch[row];
+  keys.reserve((keys.length = end));
   const target = keys.view;
+  const firstKeys = firstKeysOf(view, base);
   for (let row = 1; row < rowCount; row++) {
     const previous = keyOffsets[row - 1];
     const start = keyOffsets[row];
+    // A bundle's first key is read from its own place, and there its suffix is the last of its bytes.
+    const isFirst = ((firstRow + row) & (BUNDLE_ROWS - 1)) === 0;
+    const suffixEnd = isFirst ? firstKeys + readElement(view, base, layout.BUNDLE_FIRST_KEYS, ((firstRow + row) >> BUNDLE_SHIFT) + 1) : (at += scratch[row]);
     copyBytes(target, previous, previous + shared[row], target, start);
-    copyBytes(view, at, at + scratch[row], target, start + shared[row]);
-    at += scratch[row];
-  }
-  // A bundle's first key is stored as sharing less than it does, and the merge needs the true length.
-  for (let row = BUNDLE_ROWS - (firstRow & (BUNDLE_ROWS - 1)); row < rowCount; row += BUNDLE_ROWS) {
-    const start = keyOffsets[row];
-    shared[row] = sharedLength(target, keyOffsets[row - 1], target, start, Math.min(start - keyOffsets[row - 1], keyOffsets[row + 1] - start));
+    copyBytes(view, suffixEnd - scratch[row], suffixEnd, target, start + shared[row]);
   }
 }
 
-/** Builds a row's key at the start of the batch's keys, from its bundle's first. Returns where the next suffix is. */
-function decodeFirstKey(view: DataView, base: number, row: number, { keys }: CellBatch): number {
-  let at = base + view.getUint32(base + layout.KEYS_OFFSET, true);
-  keys.append(view, at, (at += view.getUint16(base + layout.PREFIX_LENGTH, true)));
-  at += readElement(view, base, layout.BUNDLE_KEYS, row >> BUNDLE_SHIFT);
-  for (let before = row & ~(BUNDLE_ROWS - 1); before <= row; before++) {
-    keys.length = readElement(view, base, layout.SHARED_LENGTHS, before);
-    keys.append(view, at, (at += readElement(view, base, layout.SUFFIX_LENGTHS, before)));
+/** Builds one row's key in the slab, from its bundle's first. Returns where the next suffix is. */
+function decodeKey(view: DataView, base: number, row: number, key: Slab): number {
+  const bundle = row >> BUNDLE_SHIFT;
+  const firstKeys = firstKeysOf(view, base);
+  key.length = 0;
+  key.append(view, base + view.getUint16(base + layout.PREFIX_OFFSET, true), firstKeys);
+  key.append(view, firstKeys + readElement(view, base, layout.BUNDLE_FIRST_KEYS, bundle), firstKeys + readElement(view, base, layout.BUNDLE_FIRST_KEYS, bundle + 1));
+  let at = suffixesOf(view, base, bundle);
+  for (let next = (bundle << BUNDLE_SHIFT) + 1; next <= row; next++) {
+    key.length = readElement(view, base, layout.SHARED_LENGTHS, next);
+    key.append(view, at, (at += readElement(view, base, layout.SUFFIX_LENGTHS, next)));
   }
   return at;
 }

@@ -19,13 +19,15 @@ export class BlockEncoder {
   /** The key of the last row, also of the block before while this one is empty. */
   readonly lastKey = new Slab();
 
-  /** What each key adds to the one before it. The first key of a bundle is here whole. */
+  /** The first key of each bundle, whole, and what each other key adds to the one before it. */
+  private readonly firstKeys = new Slab(TARGET_BYTES);
   private readonly suffixes = new Slab(2 * TARGET_BYTES);
   private readonly sharedLengths = new Int32Array(MAX_BLOCK_ROWS);
   private readonly suffixLengths = new Int32Array(MAX_BLOCK_ROWS);
   private readonly cleared = new Int32Array(MAX_BLOCK_ROWS);
   private readonly firstCells = new Int32Array(MAX_BLOCK_ROWS + 1);
-  private readonly bundleKeys = new Int32Array((MAX_BLOCK_ROWS >> BUNDLE_SHIFT) + 1);
+  private readonly bundleFirstKeys = new Int32Array((MAX_BLOCK_ROWS >> BUNDLE_SHIFT) + 1);
+  private readonly bundleSuffixes = new Int32Array(MAX_BLOCK_ROWS >> BUNDLE_SHIFT);
   private readonly bundleCells = new Int32Array(MAX_BLOCK_ROWS >> BUNDLE_SHIFT);
   private prefixLength = 0;
   private keyBytes = 0;
@@ -46,7 +48,7 @@ export class BlockEncoder {
 
   /** Whether a row of this many cells should go to the next block, if the rows so far have `cellCount`. */
   isFullFor(cells: number, cellCount: number): boolean {
-    const isLarge = this.suffixes.length + this.compoundBytes + 2 * cellCount + this.rowCount >= TARGET_BYTES || this.keyBytes >= MAX_DECODED_KEY_BYTES;
+    const isLarge = this.firstKeys.length + this.suffixes.length + this.compoundBytes + 2 * cellCount + this.rowCount >= TARGET_BYTES || this.keyBytes >= MAX_DECODED_KEY_BYTES;
     return isLarge || this.rowCount === MAX_BLOCK_ROWS || cellCount + cells >= MAX_BLOCK_CELLS;
   }
 
@@ -82,16 +84,20 @@ export class BlockEncoder {
     const row = this.rowCount++;
     if (row === 0) this.prefixLength = end - start;
     else if (shared < this.prefixLength) this.prefixLength = shared;
-    if ((row & (BUNDLE_ROWS - 1)) === 0) {
-      this.bundleKeys[row >> BUNDLE_SHIFT] = this.suffixes.length;
-      shared = 0;
-    }
-    this.suffixes.append(view, start + shared, end);
+    if ((row & (BUNDLE_ROWS - 1)) === 0) this.startBundle(row >> BUNDLE_SHIFT, view, start, end, firstCell);
+    else this.suffixes.append(view, start + shared, end);
     this.sharedLengths[row] = shared;
     this.suffixLengths[row] = end - start - shared;
     this.cleared[row] = cleared;
     this.firstCells[row] = firstCell;
     this.keyBytes += end - start;
+  }
+
+  private startBundle(bundle: number, view: DataView, start: number, end: number, firstCell: number): void {
+    this.firstKeys.append(view, start, end);
+    this.bundleFirstKeys[bundle + 1] = this.firstKeys.length;
+    this.bundleSuffixes[bundle] = this.suffixes.length;
+    this.bundleCells[bundle] = firstCell;
   }
 
   /** Adds cells up to `end` while there is room, and stops after a compound one, which may be large. Returns the next cell. */
@@ -132,7 +138,7 @@ export class BlockEncoder {
   encode(output: Slab): void {
     const { rowCount, cellCount } = this;
     const base = output.length;
-    output.reserve(base + MOST_LIST_BYTES + this.suffixes.length + 12 * cellCount + this.compoundBytes + 4);
+    output.reserve(base + MOST_LIST_BYTES + this.firstKeys.length + this.suffixes.length + 12 * cellCount + this.compoundBytes + 4);
     const view = new DataView(output.view.buffer, base);
     view.setUint16(layout.ROW_COUNT, rowCount, true);
     view.setUint16(layout.CELL_COUNT, cellCount, true);
@@ -140,8 +146,10 @@ export class BlockEncoder {
 
     const bundleCount = this.layOutBundles();
     const variedCount = this.variety === 0 ? Math.min(1, cellCount) : cellCount;
-    let at = packNarrowest(view, layout.BUNDLE_KEYS, layout.HEADER_BYTES, this.bundleKeys, bundleCount);
+    let at = packNarrowest(view, layout.BUNDLE_FIRST_KEYS, layout.HEADER_BYTES, this.bundleFirstKeys, bundleCount + 1);
+    at = packNarrowest(view, layout.BUNDLE_SUFFIXES, at, this.bundleSuffixes, bundleCount);
     at = packNarrowest(view, layout.BUNDLE_CELLS, at, this.bundleCells, bundleCount);
+    at = this.writeFirstKeys(view, at, bundleCount);
     at = packNarrowest(view, layout.SHARED_LENGTHS, at, this.sharedLengths, rowCount);
     at = packNarrowest(view, layout.SUFFIX_LENGTHS, at, this.suffixLengths, rowCount);
     at = packNarrowest(view, layout.CELL_COUNTS, at, this.countCells(), rowCount);
@@ -150,10 +158,12 @@ export class BlockEncoder {
     at = packList(view, layout.VALUE_CODES, at, this.codes, cellCount, 0, this.codeValues(view));
     at = packNarrowest(view, layout.KINDS, at, this.kinds, variedCount);
     at = packNarrowest(view, layout.TIME_IDS, at, this.timeIds, variedCount);
-    output.length = base + this.writeCompoundEnds(view, this.writeExceptions(view, this.writeKeys(view, at, bundleCount)));
+    view.setUint16(layout.SUFFIXES_OFFSET, at, true);
+    copyBytes(this.suffixes.view, 0, this.suffixes.length, view, at);
+    output.length = base + this.writeCompoundEnds(view, this.writeExceptions(view, at + this.suffixes.length));
     for (const packed of this.compounds) output.appendBytes(packed);
 
-    this.rowCount = this.cellCount = this.suffixes.length = this.keyBytes = this.compoundBytes = this.variety = this.valueFlags = 0;
+    this.rowCount = this.cellCount = this.firstKeys.length = this.suffixes.length = this.keyBytes = this.compoundBytes = this.variety = this.valueFlags = 0;
     this.compounds = [];
   }
 
@@ -161,13 +171,10 @@ export class BlockEncoder {
   private layOutBundles(): number {
     const { prefixLength } = this;
     const bundleCount = (this.rowCount + BUNDLE_ROWS - 1) >> BUNDLE_SHIFT;
-    this.bundleKeys[bundleCount] = this.suffixes.length - bundleCount * prefixLength;
-    for (let bundle = 0; bundle < bundleCount; bundle++) {
-      this.sharedLengths[bundle << BUNDLE_SHIFT] = prefixLength;
-      this.suffixLengths[bundle << BUNDLE_SHIFT] -= prefixLength;
-      this.bundleKeys[bundle] -= bundle * prefixLength;
-      this.bundleCells[bundle] = this.firstCells[bundle << BUNDLE_SHIFT];
-    }
+    for (let bundle = 1; bundle <= bundleCount; bundle++) this.bundleFirstKeys[bundle] -= bundle * prefixLength;
+    // The first row's two lengths are never read. Its neighbour's cost no more bits in their lists.
+    this.sharedLengths[0] = this.rowCount > 1 ? this.sharedLengths[1] : 0;
+    this.suffixLengths[0] = this.rowCount > 1 ? this.suffixLengths[1] : 0;
     return bundleCount;
   }
 
@@ -179,15 +186,15 @@ export class BlockEncoder {
     return firstCells;
   }
 
-  private writeKeys(view: DataView, at: number, bundleCount: number): number {
-    const { bundleKeys, prefixLength, suffixes } = this;
-    view.setUint32(layout.KEYS_OFFSET, at, true);
-    copyBytes(suffixes.view, 0, prefixLength, view, at);
+  private writeFirstKeys(view: DataView, at: number, bundleCount: number): number {
+    const { bundleFirstKeys: starts, prefixLength, firstKeys } = this;
+    view.setUint16(layout.PREFIX_OFFSET, at, true);
+    copyBytes(firstKeys.view, 0, prefixLength, view, at);
     for (let bundle = 0; bundle < bundleCount; bundle++) {
       const shift = (bundle + 1) * prefixLength;
-      copyBytes(suffixes.view, shift + bundleKeys[bundle], shift + bundleKeys[bundle + 1], view, at + prefixLength + bundleKeys[bundle]);
+      copyBytes(firstKeys.view, shift + starts[bundle], shift + starts[bundle + 1], view, at + prefixLength + starts[bundle]);
     }
-    return at + prefixLength + bundleKeys[bundleCount];
+    return at + prefixLength + starts[bundleCount];
   }
 
   /**

@@ -1,13 +1,16 @@
 // The bytes of a block, shared by its encoder and its readers. docs/file-format.md has the full picture.
 //
-//   header | packed lists | common prefix, key suffixes | exceptions | compound cells
+//   header | lists by bundle | common prefix, first keys | lists by row | lists by cell | other keys | exceptions | compound cells
 //
 // A block is columnar. Each list holds small integers, less their minimum, in just as many bits as the largest needs.
 // So a constant list costs nothing, and any element can be read in place, which is how a get reads a block.
 
 export const MAX_BLOCK_CELLS = 1024;
 export const MAX_BLOCK_ROWS = 512;
-/** Keys are front-coded in bundles. A bundle's first key shares only the block's common prefix, so a search can start there. */
+/**
+ * Keys are front-coded in bundles. A bundle's first key shares only the block's common prefix, so a search can start
+ * there. The first keys lie together near the header, so that choosing a bundle takes few cache lines.
+ */
 export const BUNDLE_SHIFT = 4;
 export const BUNDLE_ROWS = 1 << BUNDLE_SHIFT;
 
@@ -17,22 +20,26 @@ export const CELL_COUNT = 2;
 export const PREFIX_LENGTH = 4;
 export const FLAGS = 6;
 export const FIRST_EXCEPTION_CODE = 7;
-export const KEYS_OFFSET = 11;
+export const PREFIX_OFFSET = 11;
+export const SUFFIXES_OFFSET = 13;
 export const EXCEPTIONS_OFFSET = 15;
 export const COMPOUNDS_OFFSET = 19;
 
 // Offsets of the lists' descriptors: where the list is (2 bytes), its minimum (2) and its width in bits (1).
-export const BUNDLE_KEYS = 23;
-export const BUNDLE_CELLS = 28;
-export const SHARED_LENGTHS = 33;
-export const SUFFIX_LENGTHS = 38;
-export const CELL_COUNTS = 43;
-export const CLEARED = 48;
-export const QUALIFIER_IDS = 53;
-export const VALUE_CODES = 58;
-export const KINDS = 63;
-export const TIME_IDS = 68;
-export const HEADER_BYTES = 73;
+/** Where each bundle's first key starts, counted from the end of the prefix, and where the last one ends. */
+export const BUNDLE_FIRST_KEYS = 23;
+/** Where the suffixes of each bundle's other keys start. */
+export const BUNDLE_SUFFIXES = 28;
+export const BUNDLE_CELLS = 33;
+export const SHARED_LENGTHS = 38;
+export const SUFFIX_LENGTHS = 43;
+export const CELL_COUNTS = 48;
+export const CLEARED = 53;
+export const QUALIFIER_IDS = 58;
+export const VALUE_CODES = 63;
+export const KINDS = 68;
+export const TIME_IDS = 73;
+export const HEADER_BYTES = 78;
 
 /** Flag: some value is negative, so codes are zigzag: 0, -1, 1, -2 and so on. */
 export const ZIGZAG = 1;
@@ -62,6 +69,11 @@ export function packList(view: DataView, list: number, at: number, values: Int32
     pendingBits &= 7;
   }
   return at + (pendingBits > 0 ? 1 : 0);
+}
+
+/** A byte at or near an element, for a caller that only wants its cache line fetched. */
+export function touchElement(view: DataView, base: number, list: number, index: number): number {
+  return view.getUint8(base + view.getUint16(base + list, true) + ((index * view.getUint8(base + list + 4)) >> 3));
 }
 
 /** Reads one element of a list of the block at `base`. */

@@ -1,22 +1,9 @@
 import { Slab } from '../base/bytes.js';
 import { damaged } from '../base/errors.js';
-import type { FoundCell } from '../cell/fold.js';
 import { type BlockCache, type CacheCounts, Shelf } from './block-cache.js';
 import { BlockIndex } from './block-index.js';
-import { findCell, prefetch, seekRow } from './block-search.js';
-import { mayContain } from './bloom.js';
 import { Dictionary } from './dictionary.js';
 import { type Extent, type FileInfo, type FileSource, type Footer, readFooter, readSealed } from './footer.js';
-
-/** What a get looks for. The row is hashed once for all files. */
-export interface Probe {
-  row: Slab;
-  qualifier: Slab;
-  /** A number that only this qualifier has had, under which dictionaries remember its rank. */
-  qualifierSerial: number;
-  firstHalf: number;
-  secondHalf: number;
-}
 
 interface Contents {
   footer: Omit<Footer, 'index'>;
@@ -66,23 +53,6 @@ export class StoreFile {
   private readBloom(): Int32Array {
     const { bytes, length } = readSealed(this.source, this.contents.footer.bloom);
     return (this.bloomWords = new Int32Array(bytes.buffer, 0, length / 4));
-  }
-
-  /** 1 if the row may be here, and 0 if it is not. */
-  mayHave(probe: Probe): number {
-    return mayContain(this.bloom, probe.firstHalf, probe.secondHalf);
-  }
-
-  /** Returns HAS_CELL, having filled in `found`, and ROW_CLEARED, as they apply. */
-  find(probe: Probe, commitTime: number, found: FoundCell): number {
-    const { index } = this.contents;
-    const block = index.find(probe.row, probe.qualifier);
-    const view = this.block(block);
-    prefetch(view);
-    const place = seekRow(view, 0, probe.row);
-    if ((place & 1) === 0) return 0;
-    const dictionary = this.dictionary(index.dictionaries[block]);
-    return findCell(view, place >> 1, dictionary.rankOf(probe.qualifier, probe.qualifierSerial), dictionary, commitTime, found);
   }
 
   /** A block, through the cache. */
