@@ -10,7 +10,7 @@ export const MAX_BATCH_BYTES = 64 << 20;
 export const MAX_RECORD_BYTES = 16 << 20;
 /** Of one record of delimited text. */
 export const MAX_FIELDS = 16_384;
-/** Of one page of a Parquet column, which is unpacked whole. */
+/** Of a Parquet footer, dictionary or other page that must be unpacked whole. Pages of plain values need not be. */
 export const MAX_PARQUET_PAGE_BYTES = 128 << 20;
 export const MAX_SCALE = 18;
 export const MAX_VERSIONS = 1000;

@@ -19,21 +19,21 @@ export interface HeaderEvidence {
 }
 
 /** What stands where a number should: a data record with one of these must be reported, not dropped as a header. */
-const FAILED_NUMBER = /^\s*(?:[+-]?\d.*|null|#?n\/?a|#.*[!?]|[-?]+)$/i;
+const FAILED_NUMBER = /^\s*(?:[+-]?\d.*|null|#?n\/?a|#.*[!?])$/i;
 
 /** How many fields there are, less the empty ones at the end. */
 export function filledWidth({ fields }: SampleRecord): number {
   return fields.findLastIndex((field) => field.trim() !== '') + 1;
 }
 
-function isText(field: string | undefined): boolean {
-  return field !== undefined && !isNullMeasure(field) && !looksNumeric(field) && !FAILED_NUMBER.test(field);
+export function isText(field: string | undefined): boolean {
+  return field !== undefined && !isNullMeasure(field) && /\p{L}/u.test(field) && !looksNumeric(field) && !FAILED_NUMBER.test(field);
 }
 
 /** Which record would be the header: the first, unless narrower lines stand above one that reads like a header. */
 export function headerIndex({ records }: Survey, names: string[]): number {
   const hasNames = ({ fields }: SampleRecord): boolean => names.every((name) => fields.some((field) => looseName(field) === looseName(name)));
-  const isAllText = (record: SampleRecord): boolean => record.fields.every((field) => field === '' || isText(field));
+  const isAllText = (record: SampleRecord): boolean => record.fields.every((field) => !looksNumeric(field));
   const width = commonest(records.map(filledWidth).reverse());
   const index = records.findIndex(names.length > 0 ? hasNames : (record) => filledWidth(record) >= width);
   if (index <= 0) return 0;

@@ -1,5 +1,6 @@
 // What the parts look like once their headers are settled, and where a field is in each.
 import { inlineContext } from '../base/threads.js';
+import { FileRange, isPlainFile } from './byte-source.js';
 import { nameOf, type InputFile } from './find.js';
 import { missingNames } from './formats/json-sample.js';
 import { commonest } from './formats/text-sample.js';
@@ -7,12 +8,13 @@ import { filledWidth, hasHeader, headerIndex, type HeaderEvidence } from './head
 import { badInput, counted, listed, shown } from './messages.js';
 import { looseName } from './names.js';
 import type { Field, RecordOptions } from './options.js';
-import type { Part } from './part.js';
+import type { Dialect, Part } from './part.js';
 import { NULL_TEXT } from './record-batch.js';
 import { surveyFile, type SampleRecord, type Survey, type SurveyHints } from './survey.js';
 
 /** How many parts are read far down for a JSON property. It keeps the refusal of a misspelt name quick. */
 const MOST_PARTS_SEARCHED = 8;
+const TAIL_BYTES = 512;
 
 /** A part before any field is chosen, with its first data records. */
 export interface Layout {
@@ -37,7 +39,7 @@ export async function layOut(files: InputFile[], options: RecordOptions, { field
   const partitions = new Set(files.flatMap((file) => file.partitions.map(([name]) => looseName(name))));
   const names = fields.filter((field) => typeof field === 'string').filter((name) => !partitions.has(looseName(name)));
   const surveys: Survey[] = [];
-  const hints: SurveyHints = { wantedNames: names, earlier: undefined, needsRecords: evidence.measures === 'last' };
+  const hints: SurveyHints = { wantedNames: names, earlier: undefined, needsRecords: evidence.measures === 'last', maxBad: options.maxBad ?? 0 };
   for (const file of files) {
     const survey = await surveyFile(file, options, hints);
     surveys.push(survey);
@@ -50,6 +52,7 @@ export async function layOut(files: InputFile[], options: RecordOptions, { field
   const isHeaded = unnamed.length > 0 && hasHeader(unnamed, { ...evidence, header: options.header, names });
   const all = surveys.map((survey) => layoutOf(survey, isHeaded && !survey.names ? headerIndex(survey, names) : -1));
   const assumed = unnamed.length > 0 ? assumptions(unnamed[0], options, isHeaded ? headerIndex(unnamed[0], names) : -1) : [];
+  if (isHeaded) assumed.push(...noteOnTotalRow(unnamed[0].dialect));
   return { all, telling: all.filter(isTelling), assumed };
 }
 
@@ -82,6 +85,20 @@ function assumptions({ dialect, records }: Survey, options: RecordOptions, heade
   if (headerAt > 0) assumed.push(`What stands above line ${records[headerAt].line} is a title.`);
   if (options.header !== undefined) return assumed;
   return [...assumed, headerAt < 0 ? 'There is no header.' : `Line ${records[headerAt].line} is a header: ${listed(records[headerAt].fields)}.`];
+}
+
+/** A spreadsheet often ends in a row of totals, which doubles the sum. But "Total" is a fair key too, so this only tells. */
+function noteOnTotalRow(dialect: Dialect): string[] {
+  if (!isPlainFile(dialect)) return [];
+  const { path, sizeBytes } = dialect.file;
+  const tail = Buffer.alloc(TAIL_BYTES);
+  const range = new FileRange(path, Math.max(sizeBytes - TAIL_BYTES, 0), sizeBytes);
+  try {
+    const label = /\n"?((?:Grand )?Totals?)"?[,;\t|].*[\s,;]*$/i.exec(tail.toString('latin1', 0, range.read(tail)))?.[1];
+    return label ? [`The last record, ${shown(label)}, is data like the others. If it adds them up, remove it.`] : [];
+  } finally {
+    range.close();
+  }
 }
 
 /** The index of the name: as it is written, or else in another case. */

@@ -3,6 +3,7 @@ import { MAX_QUALIFIER_BYTES } from '../base/limits.js';
 import type { JobOptions } from '../base/options.js';
 import type { CellRecipe } from './cell-mapper.js';
 import { nameOf, type InputFile } from './find.js';
+import { isText } from './header.js';
 import { bindFields, canonicalField, isJson, layOut, separatorAdvice, type Layout, type Layouts } from './layout.js';
 import { badInput, counted, listed } from './messages.js';
 import { isNullMeasure, looksNumeric } from './numbers.js';
@@ -136,9 +137,11 @@ function defaultMapping(layouts: Layouts, first: Layout | undefined, options: In
   const model = first && isJson(first.part) ? layouts.telling.reduce(wider, first) : first;
   const width = model ? Math.max(model.part.leastFields, Math.min(model.part.mostFields, 2)) : 2;
   if (model && (width < 2 || width > 3)) throw needsOptions(model, `records have ${counted(width, 'field')}`);
+  if (model && !options.put && isMostlyNumeric(model, 1) && !isMostlyNumeric(model, width) && model.samples.some(({ fields }) => isText(fields[width - 1]))) {
+    throw needsOptions(model, 'the numbers come first and not last');
+  }
   if (model && width === 3) {
-    const seconds = model.samples.map(({ fields }) => fields[1] ?? '').filter((text) => !isNullMeasure(text));
-    if (seconds.filter(looksNumeric).length * 2 >= Math.max(seconds.length, 1)) throw needsOptions(model, 'fields 2 and 3 could both be counts');
+    if (isMostlyNumeric(model, 2)) throw needsOptions(model, 'fields 2 and 3 could both be counts');
     if (options.column !== undefined) throw needsOptions(model, 'records have 3 fields, and --column leaves no use for the second');
   }
   for (const layout of layouts.telling) {
@@ -148,6 +151,11 @@ function defaultMapping(layouts: Layouts, first: Layout | undefined, options: In
   }
   if (model) layouts.assumed.push(width === 2 ? 'Field 1 is the row and field 2 the value.' : 'Field 1 is the row, field 2 the qualifier and field 3 the value.');
   return givenMapping({ ...options, row: 1, value: width, count: false, qualifier: width === 3 ? 2 : undefined });
+}
+
+function isMostlyNumeric({ samples }: Layout, position: number): boolean {
+  const texts = samples.map(({ fields }) => fields[position - 1] ?? '').filter((text) => !isNullMeasure(text));
+  return texts.filter(looksNumeric).length * 2 >= Math.max(texts.length, 1);
 }
 
 function needsOptions({ part, samples }: Layout, reason: string): Error {

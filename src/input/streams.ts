@@ -1,6 +1,7 @@
 // Standard input and pipes. They are read on the calling thread, and what planning looks at is kept for the real read.
-import { createReadStream } from 'node:fs';
+import { createReadStream, fstatSync, open as openFile } from 'node:fs';
 import type { Readable } from 'node:stream';
+import { promisify } from 'node:util';
 import { diskError } from '../base/disk.js';
 import { nameOf, STANDARD_INPUT, type InputFile } from './find.js';
 import { badInput } from './messages.js';
@@ -11,19 +12,29 @@ interface OpenStream {
   peeked: Buffer[];
   /** A read that a look ahead started. Whoever comes next waits for the same one. */
   pending?: Promise<boolean>;
-  isClosed: boolean;
 }
 
 const openStreams = new WeakMap<InputFile, OpenStream>();
+const closedFiles = new WeakSet<InputFile>();
 
-function streamOf(file: InputFile): OpenStream {
+/** A named pipe is read as a socket, since a file stream that waits for a silent writer cannot be stopped. */
+async function openStream({ path, realPath }: InputFile): Promise<Readable> {
+  if (path === STANDARD_INPUT) return process.stdin;
+  const fd = await promisify(openFile)(realPath, 'r').catch((error: unknown) => Promise.reject(diskError(error, 'open', path)));
+  return fstatSync(fd).isFIFO() ? new (await import('node:net')).Socket({ fd, writable: false }) : createReadStream(realPath, { fd });
+}
+
+async function streamOf(file: InputFile): Promise<OpenStream> {
   let open = openStreams.get(file);
   if (!open) {
-    const stream = file.path === STANDARD_INPUT ? process.stdin : createReadStream(file.realPath);
-    open = { stream, rest: stream[Symbol.asyncIterator](), peeked: [], isClosed: false };
+    const stream = await openStream(file);
+    open = { stream, rest: stream[Symbol.asyncIterator](), peeked: [] };
     openStreams.set(file, open);
   }
-  if (open.isClosed) throw badInput(`${nameOf(file)} was read before, and a pipe can be read only once.`);
+  if (closedFiles.has(file)) {
+    open.stream.destroy();
+    throw badInput(`${nameOf(file)} was read before, and a pipe can be read only once.`);
+  }
   return open;
 }
 
@@ -42,7 +53,7 @@ async function pull(file: InputFile, open: OpenStream): Promise<boolean> {
 
 /** The stream from its start. A look ahead leaves what it read for the next caller. */
 export async function* streamChunks(file: InputFile, isLookAhead: boolean): AsyncGenerator<Buffer> {
-  const open = streamOf(file);
+  const open = await streamOf(file);
   for (let index = 0; index < open.peeked.length || (await (open.pending ??= pull(file, open))); ) {
     yield isLookAhead ? open.peeked[index++] : open.peeked.shift()!;
   }
@@ -51,10 +62,8 @@ export async function* streamChunks(file: InputFile, isLookAhead: boolean): Asyn
 /** Lets go of the streams among the files. A plan that will not be read needs this, or an open pipe keeps the process alive. */
 export function closeInputs(files: InputFile[]): void {
   for (const file of files) {
-    const open = openStreams.get(file);
-    if (!open) continue;
-    open.isClosed = true;
-    open.stream.destroy();
+    closedFiles.add(file);
+    openStreams.get(file)?.stream.destroy();
   }
 }
 

@@ -40,6 +40,7 @@ export interface SurveyHints {
   earlier: Dialect | undefined;
   /** Whether to fetch records even where the format names the fields and they are costly. */
   needsRecords: boolean;
+  maxBad: number;
 }
 
 const MAGIC_BYTES = 10;

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { crc32 } from 'node:zlib';
+import { crc32, gunzipSync } from 'node:zlib';
 import t from 'tap';
 import { fileOf, FIXTURES, read, readRecords, refusal } from './helpers.js';
 
-// test/fixtures/input/write-with-spark.py made the files, and shows what they hold.
+// test/fixtures/input/write-with-spark.py and write-with-duckdb.sql made the files, and show what they hold.
 const parquet = (name) => join(FIXTURES, 'parquet', `${name}.parquet`);
 const sequence = (name) => join(FIXTURES, 'sequence', name);
 
@@ -28,6 +28,9 @@ t.test('every Parquet type reads as exact text', async (t) => {
     const { records } = await readRecords(parquet(name), {}, { fields: Object.keys(expected) });
     t.strictSame(records, [columns.map(([first]) => first), columns.map(() => '\\N'), columns.map(([, last]) => last)], name);
   }
+  t.strictSame((await readRecords(parquet('types-duckdb'))).records.at(-1), [
+    '18446744073709551615', '4294967295', '00112233-4455-6677-8899-aabbccddeeff', '13:05:09.500', '2027-01-02T03:04:05.000000006', '299.25', 'v299',
+  ]);
 });
 
 t.test('Parquet with many pages and row groups, in several encodings and codecs', async (t) => {
@@ -36,6 +39,16 @@ t.test('Parquet with many pages and row groups, in several encodings and codecs'
     const { cells, summary } = await read(parquet(name));
     t.strictSame(cells, expected, name);
     t.strictSame(summary.checksums, [crc32(readFileSync(parquet(name)))]);
+  }
+});
+
+t.test('pages too large to hold are unpacked as they are read', async (t) => {
+  const keyOf = (id) => (id % 1000 === 7 ? '\\N' : `${'long key '.repeat(90)}${id}`);
+  for (const codec of ['snappy', 'gzip', 'zstd']) {
+    const bytes = gunzipSync(readFileSync(`${parquet(`large-page-${codec}`)}.gz`));
+    const { cells } = await read(fileOf('a.parquet', bytes));
+    t.ok(cells.length === 9000 && cells.every(([row, , value], id) => row === keyOf(id) && value === id), codec);
+    await t.rejects(read(fileOf('a.parquet', bytes.fill(0xff, 100, 2000))), refusal(/cannot read the Parquet data/));
   }
 });
 

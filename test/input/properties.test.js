@@ -74,9 +74,10 @@ for (const [name, [, write, options]] of Object.entries(WRITERS)) {
 
 for (const kind of ['parquet', 'sequence']) {
   t.test(`damaged ${kind} files answer or are refused`, async (t) => {
-    for (const name of readdirSync(join(FIXTURES, kind))) {
+    for (const name of readdirSync(join(FIXTURES, kind)).filter((name) => !name.startsWith('large'))) {
       const bytes = readFileSync(join(FIXTURES, kind, name));
-      const options = name.startsWith('types') ? { row: [2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13], value: 3 } : {};
+      const row = name.includes('duckdb') ? [1, 2, 3, 4, 5, 6, 7] : [2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13];
+      const options = name.startsWith('types') ? { row, count: true } : {};
       await t.resolves(fc.assert(fc.asyncProperty(damage, (harm) => readDamaged(name, bytes, options, harm)), { seed, numRuns: numRuns / 2 }), name);
     }
   });

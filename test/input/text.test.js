@@ -54,7 +54,7 @@ t.test('each format gives its keys as they are', async (t) => {
 
 t.test('numbers are exact', async (t) => {
   const cases = [
-    ['+4', 0, 4], ['12.0', 0, 12], ['1.2E3', 0, 1200], ['-0', 0, 0], [' 7 ', 0, 7], ['1.000', 0, 1], ['9007199254740993', 0, 9007199254740993n],
+    ['+4', 0, 4], ['−4', 0, -4], ['12.0', 0, 12], ['1.2E3', 0, 1200], ['-0', 0, 0], [' 7 ', 0, 7], ['1.000', 0, 1], ['9007199254740993', 0, 9007199254740993n],
     ['-9223372036854775808', 0, -(2n ** 63n)], ['0.1', 2, '0.10'], ['-.05', 2, '-0.05'], ['19.990', 2, '19.99'], ['90071992547409.93', 2, '90071992547409.93'],
     ['1,234,567', 0, 1234567], ['1,234.50', 2, '1234.50'], ['1.234,50', 2, '1234.50'], ['12,5', 2, '12.50'], ['1 234', 0, 1234], ['0,125', 3, '0.125'],
   ];
@@ -85,6 +85,7 @@ t.test('headers across parts', async (t) => {
   t.strictSame((await read(swapped, { row: 'k', value: 'n' })).cells, [['a', 'n', 1], ['b', 'n', 2], ['c', 'n', 3]]);
   await t.rejects(read(folderOf({ a: 'x\tmany\n', b: 'y\t2\n' })), refusal(/a:1: field 2 is "many"/), 'one part alone has no header');
   t.match((await read(fileOf('a.csv', 'Title\nk;n\na;1\n'))).plan.assumed, [/separated by ";"/, /above line 2 is a title/, /Line 2 is a header/]);
+  t.match((await read(fileOf('a.csv', 'k,n\na,1\nTotal,1\n,\n'))).plan.assumed.join(' '), /The last record, "Total", is data/);
   t.strictSame(await readRecords(folderOf({ 'd=1/a.csv': 'k,n\na,1\n' })), { fields: ['k', 'n', 'd'], records: [['a', '1', '1']] });
 });
 
@@ -112,6 +113,9 @@ t.test('bad input names its place and cause', async (t) => {
     ['a.csv', 'k;n\na;1.000\n', {}, /:2: field 2 \(n\) is "1.000".*thousands separator/],
     ['a.tsv', 'a\t$5\nb\t1\n', {}, /:1: field 2 is "\$5"/],
     ['a.tsv', 'a\t12abc\nb\t1\n', {}, /:1: field 2 is "12abc"/],
+    ['a.tsv', '"a"\t"3"\nb\t1\n', {}, /:1: .*For quoted fields use --format csv/],
+    ['a.jsonl', '{"count":1,"key":"a"}\n', {}, /the numbers come first/],
+    ['a.json', '// note\n[{"k":"a","n":1}]', { row: 'k', value: 'n' }, /:1: the JSON is not valid at "\/\/ note"/],
     ['a.csv', 'a;1,5\nb;2,5\n', {}, /the separator could be "," or ";"/],
     ['a.csv', 'k,n\n"a\nb",1\n"c,2\nd,3\n', {}, /:4: a quote is never closed/],
     ['a.csv', 'k,n\n"a\\"b",1\n', {}, /:2: text follows a closing quote.*--escape/],

@@ -1,19 +1,52 @@
-// The decompressors of Parquet and SequenceFile. Import this lazily: the library compiles WebAssembly as it loads.
-import { brotliDecompressSync, unzipSync } from 'node:zlib';
-import { compressors } from 'hyparquet-compressors';
+// The decompressors of Parquet and SequenceFile. Those in WebAssembly are loaded only for a file that needs them.
+import { pipeline, Readable, type Transform } from 'node:stream';
+import { brotliDecompressSync, createBrotliDecompress, createUnzip, unzipSync } from 'node:zlib';
+import { CHUNK_BYTES } from '../byte-source.js';
+import { snappyInPieces } from './snappy.js';
 
 /** `lengthBytes` is the length of the result where the format gives it, and else the most that is allowed. */
 export type Decompress = (input: Uint8Array, lengthBytes: number) => Uint8Array;
 
-/** One chunk for the whole result saves zlib joining many, but a small result should not take a large one. */
-function zlibOptions(input: Uint8Array, lengthBytes: number): { maxOutputLength: number; chunkSize: number } {
-  return { maxOutputLength: Math.max(lengthBytes, 1), chunkSize: Math.min(lengthBytes, input.length * 32) + 64 };
+export interface Codec {
+  whole: Decompress;
+  /** For data that is too large to hold. */
+  inPieces?: (input: Iterable<Uint8Array>) => Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 }
 
-/** By Parquet's names. GZIP also reads zlib's own framing. */
-export const CODECS = new Map<string, Decompress>([
-  ['UNCOMPRESSED', (input) => input],
-  ['GZIP', (input, lengthBytes) => unzipSync(input, zlibOptions(input, lengthBytes))],
-  ['BROTLI', (input, lengthBytes) => brotliDecompressSync(input, zlibOptions(input, lengthBytes))],
-  ...(['SNAPPY', 'ZSTD', 'LZ4', 'LZ4_RAW'] as const).map((name): [string, Decompress] => [name, compressors[name]!]),
-]);
+/** zstddec does not stop at damage. It gives empty pieces for ever. */
+const MOST_EMPTY_PIECES = 64;
+
+function zlibCodec(whole: typeof unzipSync, stream: (options: { chunkSize: number }) => Transform): Codec {
+  return {
+    // One chunk for the whole result saves joining many, but a small result should not take a large one.
+    whole: (input, lengthBytes) => whole(input, { maxOutputLength: Math.max(lengthBytes, 1), chunkSize: Math.min(lengthBytes, input.length * 32) + 64 }),
+    inPieces: (input) => pipeline(Readable.from(input, { highWaterMark: 1 }), stream({ chunkSize: CHUNK_BYTES }), () => {}),
+  };
+}
+
+async function zstdCodec(): Promise<Codec> {
+  const decoder = new (await import('zstddec/stream')).ZSTDDecoder();
+  await decoder.init();
+  return {
+    whole: (input, lengthBytes) => decoder.decode(input, Math.max(lengthBytes, 1)),
+    *inPieces(input) {
+      let emptyPieces = 0;
+      for (const piece of decoder.decodeStreaming(input)) {
+        emptyPieces = piece.length === 0 ? emptyPieces + 1 : 0;
+        if (emptyPieces > MOST_EMPTY_PIECES) throw new RangeError('the zstd data is damaged');
+        yield piece;
+      }
+    },
+  };
+}
+
+/** By Parquet's names. GZIP also reads zlib's own framing. Gives undefined for one that is not supported. */
+export async function loadCodec(name: string): Promise<Codec | undefined> {
+  if (name === 'UNCOMPRESSED') return { whole: (input) => input, inPieces: (input) => input };
+  if (name === 'GZIP') return zlibCodec(unzipSync, createUnzip);
+  if (name === 'BROTLI') return zlibCodec(brotliDecompressSync, createBrotliDecompress);
+  if (name === 'ZSTD') return zstdCodec();
+  if (name !== 'SNAPPY' && name !== 'LZ4' && name !== 'LZ4_RAW') return undefined;
+  const whole = (await import('hyparquet-compressors')).compressors[name]!;
+  return { whole, inPieces: name === 'SNAPPY' ? (input) => snappyInPieces(input, whole) : undefined };
+}

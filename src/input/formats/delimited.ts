@@ -122,7 +122,7 @@ export class DelimitedScanner implements Scanner {
 
   /** Returns the place of the separator or line feed after the field. */
   private unquoted({ bytes, view }: TextWindow, start: number): number {
-    let at = this.separator.length === 1 ? findEither(view, start, repeated(this.separator[0]), LINE_FEEDS) : start;
+    let at = this.separator[0] < 0x80 ? findEither(view, start, repeated(this.separator[0]), LINE_FEEDS) : start;
     while (bytes[at] !== LINE_FEED && !this.isSeparatorAt(bytes, at)) at++;
     this.fieldStart = start;
     this.fieldEnd = bytes[at] === LINE_FEED && at > start && bytes[at - 1] === CARRIAGE_RETURN ? at - 1 : at;

@@ -1,7 +1,7 @@
 // The first records of a JSON file, and the names of their properties.
 import { looseName } from '../names.js';
 import { NULL_TEXT, RecordBatch } from '../record-batch.js';
-import type { Head, Survey } from '../survey.js';
+import type { Head, Survey, SurveyHints } from '../survey.js';
 import { OPEN_ARRAY } from './json-values.js';
 import type { JsonScanner } from './json.js';
 import { SAMPLE_RECORDS, samplePart, scanHead } from './sample.js';
@@ -13,16 +13,16 @@ export function missingNames({ names = [] }: Survey, wantedNames: string[]): str
   return wantedNames.filter((name) => !known.has(looseName(name)));
 }
 
-export function sampleJson(start: Survey, head: Head, wantedNames: string[]): Survey {
+export function sampleJson(start: Survey, head: Head, { wantedNames, maxBad }: SurveyHints): Survey {
   const isArray = start.dialect.format === 'json' && head.bytes.subarray(start.start).find((byte) => byte > SPACE) === OPEN_ARRAY;
   const survey: Survey = { ...start, dialect: { ...start.dialect, format: isArray ? 'json' : 'jsonl' } };
-  const sample = readMembers(survey, head, SAMPLE_RECORDS);
+  const sample = readMembers(survey, head, maxBad, SAMPLE_RECORDS);
   // Writers leave out nulls, so a property may first come far down.
   const comesLater = missingNames(sample, wantedNames).some((name) => head.bytes.includes(JSON.stringify(name)));
-  return comesLater ? readMembers(survey, head, Infinity, wantedNames) : sample;
+  return comesLater ? readMembers(survey, head, maxBad, Infinity, wantedNames) : sample;
 }
 
-function readMembers(survey: Survey, head: Head, mostRecords: number, wantedNames: string[] = []): Survey {
+function readMembers(survey: Survey, head: Head, maxBad: number, mostRecords: number, wantedNames: string[] = []): Survey {
   const batch = new RecordBatch(samplePart(survey.dialect, 0), 1);
   const scanner = scannerFor(batch) as JsonScanner;
   const samples: { members: Map<string, string>; line: number }[] = [];
@@ -33,7 +33,7 @@ function readMembers(survey: Survey, head: Head, mostRecords: number, wantedName
     if (records < SAMPLE_RECORDS) members.set(name, text);
     else if (wantedNames.includes(name)) laterNames.add(name);
   };
-  for (const steps = scanHead(survey, head, batch, scanner); !steps.next().done; ) {
+  for (const steps = scanHead(survey, head, batch, scanner, maxBad); !steps.next().done; ) {
     if (batch.count > 0 && records++ < SAMPLE_RECORDS) samples.push({ members: new Map(members), line: batch.lineOf(0) });
     members.clear();
     if (records >= mostRecords || (laterNames.size > 0 && missingNames({ ...survey, names: [...laterNames] }, wantedNames).length === 0)) break;

@@ -16,7 +16,8 @@ export function samplePart(dialect: Dialect, width: number, names?: string[]): P
 }
 
 /** Fills a batch of one record, good or bad, again and again. Each time it yields the offset in the text that it has reached. */
-export function* scanHead({ start, startLine }: Survey, { bytes, isWhole }: Head, batch: RecordBatch, scanner: Scanner): Generator<number> {
+export function* scanHead(survey: Survey, { bytes, isWhole }: Head, batch: RecordBatch, scanner: Scanner, maxBad = Infinity): Generator<number> {
+  const { start, startLine } = survey;
   const window = TextWindow.of(bytes.subarray(start), isWhole);
   const leading: BadRecord[] = [];
   let hasGoodRecord = false;
@@ -31,7 +32,9 @@ export function* scanHead({ start, startLine }: Survey, { bytes, isWhole }: Head
     }
     if (!batch.isFull) return;
     hasGoodRecord ||= batch.count > 0;
-    if (!hasGoodRecord && leading.push(...batch.badRecords) > MOST_LEADING_BAD_RECORDS) throw badInput(`${batch.locateLine(leading[0].line)}: ${leading[0].reason}.`);
+    if (!hasGoodRecord && leading.push(...batch.badRecords) > Math.min(maxBad, MOST_LEADING_BAD_RECORDS)) {
+      throw badInput(`${batch.locateLine(leading[0].line)}: ${leading[0].reason}.`);
+    }
     yield Math.min(start + window.position - TEXT_START, bytes.length);
   }
 }

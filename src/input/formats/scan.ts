@@ -40,7 +40,7 @@ export async function* scannedBatches({ part, start, end }: Split, checksum?: Ch
   const isText = part.format !== 'sequencefile';
   const batch = new RecordBatch(part);
   const window = new TextWindow(isPlainFile(part) ? Math.min(CHUNK_BYTES, end - start + LEAST_WINDOW_BYTES) : CHUNK_BYTES, isText);
-  const scanner = isText ? scannerFor(batch) : new (await import('./sequence-file.js')).SequenceScanner(part);
+  const scanner = isText ? scannerFor(batch) : await (await import('./sequence-file.js')).sequenceScanner(part.sequence!);
   const failure = (reason: string): Error => badInput(`${batch.locateLine(batch.lineBase + window.line)}: ${reason}.`);
   let linesBefore: number | undefined;
   batch.lineBase = start === 0 ? part.dataLine : 1;

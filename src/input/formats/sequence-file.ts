@@ -7,10 +7,11 @@ import { Slab } from '../../base/bytes.js';
 import { MAX_RECORD_BYTES } from '../../base/limits.js';
 import { nameOf } from '../find.js';
 import { badInput, shown } from '../messages.js';
-import type { Dialect, Part, SequenceHeader } from '../part.js';
+import type { Dialect, SequenceHeader } from '../part.js';
 import type { RecordBatch } from '../record-batch.js';
 import type { Head, Survey } from '../survey.js';
-import { CODECS, type Decompress } from './codecs.js';
+import type { Decompress } from './codecs.js';
+import { HADOOP_CODECS, loadHadoopCodec } from './hadoop-codecs.js';
 import { KEY_AND_COUNT } from './key-count.js';
 import { UnreadableBytes, type Scanner, type TextWindow } from './text-window.js';
 import { JavaReader, OutOfBytes, WRITABLES, type AppendWritable } from './writables.js';
@@ -19,56 +20,6 @@ const VERSION = 6;
 const SYNC_BYTES = 16;
 const SYNC_ESCAPE = -1;
 const MOST_BATCH_BYTES = 1 << 20;
-
-/** Hadoop frames Snappy and LZ4 itself: the length of a stretch, then its pieces, each after its compressed length. */
-function framed(decompressPiece: (piece: Uint8Array, mostBytes: number) => Uint8Array): Decompress {
-  return (input, mostBytes) => {
-    const reader = new JavaReader(input);
-    const pieces: Uint8Array[] = [];
-    for (let total = 0; reader.at < reader.end; ) {
-      const end = total + reader.int();
-      if (end > mostBytes) throw new RangeError('a block is too large');
-      while (total < end) total += pieces[pieces.push(decompressPiece(reader.slice(reader.int()), end - total)) - 1].length;
-    }
-    return pieces.length === 1 ? pieces[0] : Buffer.concat(pieces);
-  };
-}
-
-/** A piece starts with its own length, seven bits to a byte. */
-function snappyPiece(piece: Uint8Array, mostBytes: number): Uint8Array {
-  let length = 0;
-  for (let at = 0, hasMore = true; hasMore && at < 5; hasMore = piece[at++] >= 0x80) length += (piece[at] & 0x7f) * 128 ** at;
-  return CODECS.get('SNAPPY')!(piece, Math.min(length, mostBytes));
-}
-
-/** A piece does not give its length, so this adds up its runs of literals and matches. */
-function lz4Piece(piece: Uint8Array, mostBytes: number): Uint8Array {
-  let at = 0;
-  const runLength = (length: number): number => {
-    for (let hasMore = length === 15; hasMore; hasMore = piece[at++] === 255) length += piece[at] ?? 0;
-    return length;
-  };
-  let length = 0;
-  while (at < piece.length) {
-    const token = piece[at++];
-    const literals = runLength(token >> 4);
-    at += literals + 2;
-    length += literals + (at > piece.length ? 0 : runLength(token & 15) + 4);
-  }
-  if (length > mostBytes) throw new RangeError('a block is too large');
-  return CODECS.get('LZ4_RAW')!(piece, length);
-}
-
-const HADOOP_CODECS = new Map(
-  Object.entries({
-    Default: CODECS.get('GZIP')!,
-    Deflate: CODECS.get('GZIP')!,
-    Gzip: CODECS.get('GZIP')!,
-    ZStandard: CODECS.get('ZSTD')!,
-    Snappy: framed(snappyPiece),
-    Lz4: framed(lz4Piece),
-  }).map(([name, decompress]) => [`org.apache.hadoop.io.compress.${name}Codec`, decompress]),
-);
 
 export function surveySequenceFile(dialect: Dialect, { bytes }: Head): Survey {
   const refusal = (reason: string): Error => badInput(`${nameOf(dialect.file)} ${reason}.`);
@@ -119,7 +70,11 @@ class WritableField {
   }
 }
 
-export class SequenceScanner implements Scanner {
+export async function sequenceScanner(header: SequenceHeader): Promise<Scanner> {
+  return new SequenceScanner(header, header.codec === undefined ? undefined : await loadHadoopCodec(header.codec));
+}
+
+class SequenceScanner implements Scanner {
   private readonly header: SequenceHeader;
   private readonly decompress: Decompress | undefined;
   private readonly fields: WritableField[];
@@ -127,9 +82,9 @@ export class SequenceScanner implements Scanner {
   private block: JavaReader[] = [];
   private recordsInBlock = 0;
 
-  constructor({ sequence }: Part) {
-    this.header = sequence!;
-    this.decompress = HADOOP_CODECS.get(this.header.codec ?? '');
+  constructor(header: SequenceHeader, decompress: Decompress | undefined) {
+    this.header = header;
+    this.decompress = decompress;
     this.fields = [this.header.keyClass, this.header.valueClass].map((name, index) => new WritableField(name, index));
   }
 

@@ -26,7 +26,7 @@ export async function sampleText(dialect: Dialect, readHead: (lengthBytes: numbe
     const head = await readHead(lengthBytes);
     const start = startOf(dialect, head);
     refuseStrangeText(dialect, head.bytes, isJson);
-    const survey = isJson ? sampleJson(start, head, hints.wantedNames) : sampleLines(start, head, hints);
+    const survey = isJson ? sampleJson(start, head, hints) : sampleLines(start, head, hints);
     const isEnough = survey.records.length >= LEAST_SAMPLE_RECORDS && !(isJson && missingNames(survey, hints.wantedNames).length > 0);
     if (isEnough || head.isWhole) return survey;
     if (lengthBytes <= MAX_RECORD_BYTES) continue;

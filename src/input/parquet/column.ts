@@ -1,17 +1,13 @@
 // Reads one column of one row group, a page at a time, so that memory does not grow with the group.
-import { crc32 } from 'node:zlib';
-import type { ColumnMetaData, Encoding, PageHeader } from 'hyparquet';
-import { parquetHeader } from 'hyparquet/src/column.js';
-import { Slab, viewOf } from '../../base/bytes.js';
+import type { ColumnMetaData, Encoding } from 'hyparquet';
+import { NO_BYTES, Slab, viewOf } from '../../base/bytes.js';
 import type { DiskFile } from '../../base/disk.js';
-import { MAX_PARQUET_PAGE_BYTES } from '../../base/limits.js';
-import { CODECS, type Decompress } from '../formats/codecs.js';
+import type { Codec } from '../formats/codecs.js';
 import { MAX_BATCH_RECORDS, NULL_TEXT, type FieldColumn } from '../record-batch.js';
 import type { ParquetField } from './footer.js';
+import { extended, PageReader, type Page } from './pages.js';
 import { newText, PlainValues, toPlain } from './plain.js';
 import { RunDecoder } from './runs.js';
-
-const USUAL_HEADER_BYTES = 1024;
 
 /** Each entry is made text once, and the records' slices point into that. */
 interface Dictionary {
@@ -26,41 +22,39 @@ const BOOLEANS: Dictionary = { text: Slab.of(Buffer.from(`${NULL_TEXT}falsetrue`
 const levels = new Int32Array(MAX_BATCH_RECORDS);
 const indexes = new Int32Array(MAX_BATCH_RECORDS);
 
-export function startOfChunk({ dictionary_page_offset: dictionary, data_page_offset: data }: ColumnMetaData): number {
-  return Number(dictionary && (dictionary < data || !data) ? dictionary : data);
-}
-
 export class ColumnReader {
-  private readonly file: DiskFile;
+  private readonly pages: PageReader;
   private readonly field: ParquetField;
   private readonly text = newText();
-  private readonly compressed = new Slab();
-  private decompress!: Decompress;
-  private position = 0;
-  private end = 0;
   private dictionary: Dictionary | undefined;
   // The open page.
+  private page: Page | undefined;
   private recordsLeft = 0;
   private levels: RunDecoder | undefined;
   private values!: PlainValues | RunDecoder;
 
   constructor(file: DiskFile, field: ParquetField) {
-    this.file = file;
+    this.pages = new PageReader(file);
     this.field = field;
   }
 
-  open(chunk: ColumnMetaData): void {
+  open(chunk: ColumnMetaData, codec: Codec): void {
     if (this.recordsLeft > 0) throw new RangeError('a column has more values than its row group has rows');
-    this.decompress = CODECS.get(chunk.codec)!;
-    this.position = startOfChunk(chunk);
-    this.end = this.position + Number(chunk.total_compressed_size);
+    this.pages.open(chunk, codec);
     this.dictionary = this.field.element.type === 'BOOLEAN' ? BOOLEANS : undefined;
   }
 
-  /** How many records `fill` can give without turning the page. */
-  available(): number {
-    while (this.recordsLeft === 0) this.readPage();
-    return this.recordsLeft;
+  /** Returns how many of the wanted records `fill` can give, which is at least one. */
+  async prepare(wanted: number): Promise<number> {
+    while (this.recordsLeft === 0) await this.readPage();
+    const count = Math.min(wanted, this.recordsLeft);
+    if (this.page!.rest) await (this.values as PlainValues).fetch(count, this.page!);
+    return count;
+  }
+
+  /** Stops the unpacking of a page that was not read to its end. */
+  async close(): Promise<void> {
+    await this.page?.rest?.return?.();
   }
 
   fill(column: FieldColumn, count: number): void {
@@ -85,53 +79,21 @@ export class ColumnReader {
     this.recordsLeft -= count;
   }
 
-  private readBytes(lengthBytes: number): Buffer {
-    if (!(lengthBytes >= 0 && this.position + lengthBytes <= this.end)) throw new RangeError('a page runs past the end of its column');
-    this.compressed.reserve(lengthBytes);
-    const bytes = this.compressed.bytes.subarray(0, lengthBytes);
-    if (this.file.readSome(bytes, this.position) < lengthBytes) throw new RangeError('a page runs past the end of the file');
-    return bytes;
-  }
-
-  /** Nothing gives a header's length, and statistics can make it long. */
-  private readHeader(mostBytes: number): PageHeader {
-    const reader = { view: viewOf(this.readBytes(Math.min(mostBytes, this.end - this.position))), offset: 0 };
-    try {
-      const header = parquetHeader(reader);
-      this.position += reader.offset;
-      return header;
-    } catch (error) {
-      if (mostBytes >= Math.min(this.end - this.position, MAX_PARQUET_PAGE_BYTES)) throw error;
-      return this.readHeader(mostBytes * 16);
-    }
-  }
-
-  private readPage(): void {
-    const header = this.readHeader(USUAL_HEADER_BYTES);
-    const { uncompressed_page_size: size, data_page_header: first, data_page_header_v2: second, dictionary_page_header: dictionary } = header;
-    if (!(Math.max(size, header.compressed_page_size, (first ?? second)?.num_values ?? 0) <= MAX_PARQUET_PAGE_BYTES)) {
-      throw new RangeError(`a page is larger than the limit of ${MAX_PARQUET_PAGE_BYTES >> 20} MB`);
-    }
-    const stored = this.readBytes(header.compressed_page_size);
-    this.position += stored.length;
-    if (header.crc !== undefined && crc32(stored) !== header.crc >>> 0) throw new RangeError("a page's checksum is wrong");
-    if (dictionary) this.readDictionary(this.unpack(stored, size), dictionary.num_values);
+  private async readPage(): Promise<void> {
+    await this.close();
+    const page = (this.page = this.pages.next());
+    const { data_page_header: first, data_page_header_v2: second, dictionary_page_header: dictionary } = page.header;
+    if (this.field.element.type === 'BOOLEAN') page.bytes = await extended(page.bytes, page, page.header.uncompressed_page_size + 1);
+    if (dictionary) this.readDictionary(page.bytes, dictionary.num_values);
+    else if (second) this.openPage(second.num_values, second.encoding, page.levels.subarray(second.repetition_levels_byte_length), page.bytes);
+    else if (first && this.field.presentLevel === 0) this.openPage(first.num_values, first.encoding, NO_BYTES, page.bytes);
     else if (first) {
-      const page = this.unpack(stored, size);
-      if (this.field.presentLevel > 0 && first.definition_level_encoding !== 'RLE') throw new RangeError('its old encoding of nulls is not supported');
-      const valuesStart = this.field.presentLevel > 0 ? 4 + viewOf(page).getUint32(0, true) : 0;
-      this.openPage(first.num_values, first.encoding, page.subarray(4, valuesStart), page.subarray(valuesStart));
-    } else if (second) {
-      const valuesStart = second.repetition_levels_byte_length + second.definition_levels_byte_length;
-      const values = second.is_compressed === false ? stored.subarray(valuesStart) : this.unpack(stored.subarray(valuesStart), size - valuesStart);
-      this.openPage(second.num_values, second.encoding, stored.subarray(second.repetition_levels_byte_length, valuesStart), values);
+      if (first.definition_level_encoding !== 'RLE') throw new RangeError('its old encoding of nulls is not supported');
+      const start = await extended(page.bytes, page, 4);
+      const valuesStart = 4 + viewOf(start).getUint32(0, true);
+      const bytes = await extended(start, page, valuesStart);
+      this.openPage(first.num_values, first.encoding, bytes.subarray(4, valuesStart), bytes.subarray(valuesStart));
     }
-  }
-
-  private unpack(stored: Uint8Array, lengthBytes: number): Uint8Array {
-    const bytes = lengthBytes === 0 ? stored.subarray(0, 0) : this.decompress(stored, lengthBytes);
-    if (bytes.length !== lengthBytes) throw new RangeError('a page has another length than its header gives');
-    return bytes;
   }
 
   private readDictionary(bytes: Uint8Array, count: number): void {

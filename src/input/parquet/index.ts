@@ -6,14 +6,15 @@ import { StoreError } from '../../base/errors.js';
 import { CHUNK_BYTES, FileRange } from '../byte-source.js';
 import type { Checksum } from '../checksum.js';
 import { nameOf } from '../find.js';
-import { CODECS } from '../formats/codecs.js';
+import { loadCodec } from '../formats/codecs.js';
 import { SAMPLE_RECORDS, samplePart } from '../formats/sample.js';
 import { badInput, shown } from '../messages.js';
 import { wholeOf, type Dialect, type Split } from '../part.js';
-import { RecordBatch } from '../record-batch.js';
+import { RecordBatch, type FieldColumn } from '../record-batch.js';
 import type { SampleRecord, Survey } from '../survey.js';
-import { ColumnReader, startOfChunk } from './column.js';
+import { ColumnReader } from './column.js';
 import { readFooter, type Footer, type ParquetField } from './footer.js';
+import { startOfChunk } from './pages.js';
 
 /** Long values make a batch shorter, as the row group's own sizes foretell. */
 const USUAL_BATCH_BYTES = 1 << 20;
@@ -50,46 +51,61 @@ function middleOf({ columns }: RowGroup, sizeBytes: number): number {
   return middle;
 }
 
-function chunkOf(path: string, { columns }: RowGroup, { name, column }: ParquetField): ColumnMetaData {
+async function openChunk(reader: ColumnReader, path: string, { columns }: RowGroup, { name, column }: ParquetField): Promise<ColumnMetaData> {
   if (column === undefined) throw badInput(`${path}: field ${shown(name)} is a list or a map, which cannot be a key or a value.`);
   const chunk = columns[column].meta_data!;
-  if (CODECS.has(chunk.codec)) return chunk;
-  throw badInput(`${path} is compressed with the codec ${chunk.codec ?? 'of a later Parquet'}, which is not supported. Write it with snappy, gzip, zstd, LZ4 or Brotli.`);
+  const codec = await loadCodec(chunk.codec);
+  if (!codec) throw badInput(`${path} is compressed with ${chunk.codec ?? 'a new codec'}, which is not supported. Write it with snappy, gzip or zstd.`);
+  reader.open(chunk, codec);
+  return chunk;
+}
+
+interface WantedColumn {
+  field: ParquetField;
+  column: FieldColumn;
+  reader: ColumnReader;
+}
+
+/** Fills the batch again and again from one row group. */
+async function* groupBatches(group: RowGroup, wanted: WantedColumn[], batch: RecordBatch): AsyncGenerator<RecordBatch> {
+  const rows = Number(group.num_rows);
+  let sizeBytes = 1;
+  for (const { reader, field } of wanted) sizeBytes += Number((await openChunk(reader, batch.part.file.path, group, field)).total_uncompressed_size);
+  const mostRecords = Math.min(batch.capacity, Math.max(1, Math.floor((USUAL_BATCH_BYTES * rows) / sizeBytes) || 1));
+  for (let rest = rows; rest > 0; rest -= batch.count, batch.lineBase += batch.count) {
+    batch.clear();
+    batch.count = Math.min(rest, mostRecords);
+    for (const { reader } of wanted) batch.count = await reader.prepare(batch.count);
+    for (const { reader, column } of wanted) reader.fill(column, batch.count);
+    yield batch;
+  }
 }
 
 /** Decodes only the wanted columns. The checksum is of all the split's bytes, and keeps pace with the rows. */
 export async function* parquetBatches({ part, start, end }: Split, checksum?: Checksum): AsyncGenerator<RecordBatch> {
   const { path, sizeBytes } = part.file;
   const batch = new RecordBatch(part);
+  const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - start));
   const file = new DiskFile(path, 'r');
   let range: FileRange | undefined;
+  let wanted: WantedColumn[] = [];
   batch.lineBase = 1;
   batch.lines.set([...batch.lines.keys()]);
   try {
-    const { fields, groups } = readFooter(file, sizeBytes);
-    const wanted = [...batch.ownColumns].map(([index, column]) => ({ field: fields[index], column, reader: new ColumnReader(file, fields[index]) }));
-    const isMine = (group: RowGroup): boolean => group.num_rows !== 0n && middleOf(group, sizeBytes) >= start && middleOf(group, sizeBytes) < end;
-    const rows = groups.filter(isMine).reduce((sum, group) => sum + Number(group.num_rows), 0);
-    const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - start));
-    let rowsDone = 0;
     range = new FileRange(path, start, end, checksum);
+    const { fields, groups } = readFooter(file, sizeBytes);
+    wanted = [...batch.ownColumns].map(([index, column]) => ({ field: fields[index], column, reader: new ColumnReader(file, fields[index]) }));
+    const isMine = (group: RowGroup): boolean => group.num_rows !== 0n && middleOf(group, sizeBytes) >= start && middleOf(group, sizeBytes) < end;
+    const bytesPerRow = (end - start) / groups.filter(isMine).reduce((sum, group) => sum + Number(group.num_rows), 0);
+    let rows = 0;
     for (const group of groups) {
-      const groupRows = Number(group.num_rows);
-      if (!isMine(group)) {
-        batch.lineBase += groupRows;
-        continue;
-      }
-      const chunks = wanted.map(({ field }) => chunkOf(path, group, field));
-      const rowBytes = chunks.reduce((sum, { total_uncompressed_size: size }) => sum + Number(size), 1) / groupRows;
-      const mostRecords = Math.min(batch.capacity, Math.max(1, Math.floor(USUAL_BATCH_BYTES / rowBytes) || 1));
-      wanted.forEach(({ reader }, index) => reader.open(chunks[index]));
-      for (let rest = groupRows; rest > 0; rest -= batch.count, batch.lineBase += batch.count) {
-        batch.clear();
-        batch.count = Math.min(rest, mostRecords, ...wanted.map(({ reader }) => reader.available()));
-        for (const { reader, column } of wanted) reader.fill(column, batch.count);
-        rowsDone += batch.count;
-        while (checksum && checksum.lengthBytes < ((end - start) * rowsDone) / rows && range.read(chunk) > 0);
-        yield batch;
+      if (!isMine(group)) batch.lineBase += Number(group.num_rows);
+      else {
+        for await (const { count } of groupBatches(group, wanted, batch)) {
+          rows += count;
+          while (checksum && checksum.lengthBytes < rows * bytesPerRow && range.read(chunk) > 0);
+          yield batch;
+        }
       }
     }
     batch.clear();
@@ -98,6 +114,7 @@ export async function* parquetBatches({ part, start, end }: Split, checksum?: Ch
     if (error instanceof StoreError) throw error;
     throw badInput(`${batch.locateLine(batch.lineBase)}: cannot read the Parquet data here: ${(error as Error).message}. Copy or write the file again.`, error);
   } finally {
+    for (const { reader } of wanted) await reader.close();
     file.close();
     range?.close();
   }

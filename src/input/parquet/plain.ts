@@ -3,6 +3,7 @@ import type { Encoding, SchemaElement } from 'hyparquet';
 import { deltaBinaryUnpack, deltaByteArray, deltaLengthByteArray } from 'hyparquet/src/delta.js';
 import { asBuffer, Slab, viewOf } from '../../base/bytes.js';
 import { NULL_TEXT } from '../record-batch.js';
+import { extended, type Page } from './pages.js';
 import { appenderOf, widthOf, type AppendValue } from './types.js';
 
 const LENGTH_BYTES = 4;
@@ -13,8 +14,8 @@ export function newText(): Slab {
 }
 
 export class PlainValues {
-  private readonly bytes: Uint8Array;
-  private readonly view: DataView;
+  private bytes: Uint8Array;
+  private view: DataView;
   private readonly width: number | undefined;
   private readonly append: AppendValue | undefined;
   private at = 0;
@@ -24,6 +25,25 @@ export class PlainValues {
     this.view = viewOf(bytes);
     this.width = widthOf(element);
     this.append = appenderOf(element);
+  }
+
+  /** Unpacks more of a large page, until the next `count` values are at hand or it ends. */
+  async fetch(count: number, page: Page): Promise<void> {
+    for (let wanted = this.endOf(count); wanted > this.bytes.length && page.rest; wanted = this.endOf(count)) {
+      const unread = this.bytes.subarray(this.at);
+      this.bytes = await extended(unread, page, Math.max(wanted - this.at, 2 * unread.length));
+      this.view = viewOf(this.bytes);
+      this.at = 0;
+    }
+  }
+
+  /** Where the next `count` values end, or at least some place past the bytes at hand. */
+  private endOf(count: number): number {
+    const { view, width, bytes } = this;
+    if (width !== undefined) return this.at + count * width;
+    let { at } = this;
+    for (; count > 0 && at + LENGTH_BYTES <= bytes.length; count--) at += LENGTH_BYTES + view.getUint32(at, true);
+    return at + count * LENGTH_BYTES;
   }
 
   /** Appends the next values to `text`, and gives the slice of each. */

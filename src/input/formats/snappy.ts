@@ -1,0 +1,60 @@
+// Snappy's libraries unpack only a whole buffer, and DuckDB writes pages of 100 MB. So this cuts such data between its
+// elements, and makes each piece a buffer of its own: a length, the last 64 KB of output as a literal, and the elements.
+import { NO_BYTES } from '../../base/bytes.js';
+import type { Decompress } from './codecs.js';
+
+/** Compressors look back no further than this. */
+const HISTORY_BYTES = 1 << 16;
+const LENGTH_BYTES = 5;
+/** The tag of a literal whose length, less one, follows in four bytes. */
+const LONG_LITERAL = 63 << 2;
+
+/** The length that Snappy data starts with, seven bits to a byte, and where the elements start. */
+export function snappyLength(bytes: Uint8Array): { length: number; start: number } {
+  let length = 0;
+  let start = 0;
+  for (let hasMore = true; hasMore && start < LENGTH_BYTES; hasMore = bytes[start++] >= 0x80) length += (bytes[start] & 0x7f) * 128 ** start;
+  return { length, start };
+}
+
+/** Where the whole elements end, and how many bytes they stand for. */
+function measure(bytes: Buffer): { end: number; length: number } {
+  let end = 0;
+  let length = 0;
+  while (end < bytes.length) {
+    const kind = bytes[end] & 3;
+    const count = bytes[end] >> 2;
+    const lengthBytes = kind === 0 ? Math.max(count - 59, 0) : 1 << (kind - 1);
+    if (end + 1 + lengthBytes > bytes.length) break;
+    const run = kind === 1 ? (count & 7) + 4 : (kind === 0 && lengthBytes > 0 ? bytes.readUIntLE(end + 1, lengthBytes) : count) + 1;
+    const next = end + 1 + lengthBytes + (kind === 0 ? run : 0);
+    if (next > bytes.length) break;
+    end = next;
+    length += run;
+  }
+  return { end, length };
+}
+
+function headerOf(length: number, history: Uint8Array): Buffer {
+  const header = Buffer.alloc(LENGTH_BYTES + 5);
+  let at = 0;
+  for (; length >= 0x80; length >>>= 7) header[at++] = length | 0x80;
+  header[at++] = length;
+  if (history.length > 0) at = header.writeUInt32LE(history.length - 1, header.writeUInt8(LONG_LITERAL, at));
+  return header.subarray(0, at);
+}
+
+export function* snappyInPieces(input: Iterable<Uint8Array>, whole: Decompress): Generator<Uint8Array> {
+  let history: Uint8Array = NO_BYTES;
+  let rest: Uint8Array | undefined;
+  for (const chunk of input) {
+    const bytes = Buffer.concat(rest ? [rest, chunk] : [chunk.subarray(snappyLength(chunk).start)]);
+    const { end, length } = measure(bytes);
+    rest = bytes.subarray(end);
+    if (length === 0) continue;
+    const output = whole(Buffer.concat([headerOf(history.length + length, history), history, bytes.subarray(0, end)]), history.length + length);
+    yield output.subarray(history.length);
+    history = output.subarray(-HISTORY_BYTES);
+  }
+  if (rest?.length) throw new RangeError('the Snappy data is cut short');
+}
