@@ -41,9 +41,18 @@ function attempt<Result>(action: string, path: string, operation: () => Result):
   }
 }
 
-function failure(action: string, path: string): (error: unknown) => never {
-  return (error) => {
-    throw diskError(error, action, path);
+const syncFailures = new WeakSet<object>();
+
+/** After one of these the kernel may have dropped the data and cleared the error, so a retry would prove nothing. */
+export function isSyncFailure(error: unknown): boolean {
+  return syncFailures.has(error as object);
+}
+
+function syncFailure(path: string): (error: unknown) => never {
+  return (cause) => {
+    const error = diskError(cause, 'sync', path);
+    syncFailures.add(error as object);
+    throw error;
   };
 }
 
@@ -87,18 +96,22 @@ export class DiskFile {
   }
 
   sync(): Promise<void> {
-    return disk.sync(this.descriptor).catch(failure('sync', this.path));
+    return disk.sync(this.descriptor).catch(syncFailure(this.path));
   }
 
   syncAsFolder(): Promise<void> {
-    return disk.syncFolder(this.descriptor).catch(failure('sync', this.path));
+    return disk.syncFolder(this.descriptor).catch(syncFailure(this.path));
   }
 
-  /** Closing twice is harmless. */
+  /** Never throws, so that a clean-up always runs to its end. Closing twice is harmless. */
   close(): void {
     const descriptor = this.descriptor;
     this.descriptor = -1;
-    if (descriptor >= 0) attempt('close', this.path, () => disk.close(descriptor));
+    try {
+      if (descriptor >= 0) disk.close(descriptor);
+    } catch {
+      // The descriptor is gone all the same, and whether the data lasts is for a sync to say.
+    }
   }
 }
 
@@ -150,7 +163,7 @@ export function renameFile(from: string, to: string): void {
 
 /** Removes a file or a whole folder, if it is there. */
 export function removePath(path: string): Promise<void> {
-  return disk.remove(path).catch(failure('remove', path));
+  return disk.remove(path).catch((error: unknown) => Promise.reject(diskError(error, 'remove', path)));
 }
 
 /** Returns the first folder that had to be made, if any. */

@@ -37,6 +37,22 @@ export function hasCode(error: unknown, code: string): boolean {
   return error instanceof Error && 'code' in error && error.code === code;
 }
 
+/** For a commit that failed at a point where it may have reached the disk. */
+export function mayHaveLasted(cause: unknown): StoreError {
+  return new StoreError('OUTCOME_UNKNOWN', `${(cause as Error).message} The commit may or may not last. Open the store again to see.`, { cause });
+}
+
+/** Calls a program's listener or logger. What that throws comes up on its own, and does not break off the store's work. */
+export function callOut(call: () => void): void {
+  try {
+    call();
+  } catch (error) {
+    process.nextTick(() => {
+      throw error;
+    });
+  }
+}
+
 export function damaged(path: string, offset: number, what: string): StoreError {
   return new StoreError('CORRUPT', `${path} is damaged at byte ${offset}: ${what}. Run "sumstone verify", and restore from a backup.`);
 }

@@ -3,14 +3,14 @@
 import { setTimeout as wait } from 'node:timers/promises';
 import { listFolder } from './disk.js';
 import { hasCode, StoreError } from './errors.js';
-import { randomName } from './names.js';
+import { isOwnName, randomName } from './names.js';
 import { announce, isAlive, type Presence } from './presence.js';
 
 export const LOCK_SUFFIX = '.lock';
 const PATIENCE_MILLISECONDS = 3000;
 
 export function lockNames(folder: string): string[] {
-  return listFolder(folder).filter((name) => name.endsWith(LOCK_SUFFIX));
+  return listFolder(folder).filter((name) => isOwnName(name, LOCK_SUFFIX));
 }
 
 async function isHeldByOther(folder: string, ownName: string): Promise<boolean> {

@@ -6,6 +6,11 @@ export function randomName(): string {
   return Buffer.from(crypto.getRandomValues(new Uint8Array(8))).toString('hex');
 }
 
+/** Only names that Sumstone could have made are ever removed as litter. */
+export function isOwnName(name: string, ...suffixes: string[]): boolean {
+  return suffixes.includes(/^(?:[\da-f]{16}|\d{8,})(\.\w+)$/.exec(name)?.[1] ?? '');
+}
+
 /** Checks a table name, a family name or a load id. */
 export function checkName(name: unknown, what: string): asserts name is string {
   if (typeof name !== 'string') throw new TypeError(`${what} must be a string, not ${describe(name)}.`);

@@ -40,7 +40,8 @@ export async function announce(folder: string, name: string): Promise<Presence> 
   };
   const presence: Presence = {
     onConnection: (socket) => void socket.destroy(),
-    close: () => removePath(join(folder, name)).finally(stop),
+    // A socket that cannot be removed is dead once this stops listening, and the next to meet it removes it.
+    close: () => removePath(join(folder, name)).then(stop, stop),
   };
   try {
     const path = join((shortcut = shortcutTo(folder)).path, firstName);

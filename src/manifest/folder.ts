@@ -3,6 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { ifFound, listFolder, makeFolder, syncFolder } from '../base/disk.js';
 import { hasCode, StoreError } from '../base/errors.js';
 import { LOCK_SUFFIX } from '../base/lock.js';
+import { isOwnName } from '../base/names.js';
 import { UNANNOUNCED_SUFFIX } from '../base/presence.js';
 import { LOG_SUFFIX } from '../memstore/log.js';
 import { STORE_FILE_SUFFIX } from '../storefile/footer.js';
@@ -16,11 +17,6 @@ export const STAGING_SUFFIX = '.staging';
 export const OWNER_SUFFIX = '.owner';
 /** Stands in a first backup until its manifest does. */
 export const UNFINISHED_BACKUP_NAME = 'UNFINISHED-BACKUP';
-
-/** Only names that Sumstone could have made are ever removed as litter. */
-export function isOwnName(name: string, ...suffixes: string[]): boolean {
-  return suffixes.includes(/^(?:[\da-f]{16}|\d{8,})(\.\w+)$/.exec(name)?.[1] ?? '');
-}
 
 export function isDataName(name: string): boolean {
   return isOwnName(name, STORE_FILE_SUFFIX, HISTORY_SUFFIX, LEDGER_SUFFIX, LOG_SUFFIX);
@@ -53,6 +49,11 @@ export function checkStoreFolder(folder: string, mayCreate: boolean): void {
   const other = names?.find((name) => !isNeutralName(name));
   if (other) throw notAStore(folder, `it holds other things, such as ${other}. Name a store${mayCreate ? ', or a new or empty folder' : ''}`);
   if (!mayCreate) throw notAStore(folder, `${names ? 'it is empty' : 'there is no such folder'}. A store is created by its first load or write`);
+}
+
+/** Makes the name of a folder durable, for one that a user made, or a process that was killed before it could. */
+export async function syncNameOf(folder: string): Promise<void> {
+  await syncFolder(dirname(resolve(folder))).catch((error: Error) => (hasCode(error.cause, 'EACCES') ? undefined : Promise.reject(error)));
 }
 
 /** Makes the folder, and its name durable. Returns the first folder that had to be made, if any. */

@@ -2,7 +2,7 @@
 // be undone. Unloading puts that history back in the run's place, without the load: nothing is subtracted, so Puts,
 // versions and expiry come out as if the load had never been made.
 import { join } from 'node:path';
-import { readFile, writeDurably } from '../base/disk.js';
+import { readFile, removePath, writeDurably } from '../base/disk.js';
 import { randomName } from '../base/names.js';
 import { DAY_MILLISECONDS, type FamilyRecord, type HistoryInfo, type LoadStamp, type Manifest, type Run, sizeOfRuns } from './manifest.js';
 import { decodeSealed, encodeSealed } from './sealed-file.js';
@@ -44,7 +44,8 @@ export class Histories {
   /** One of the parts must be a load. */
   async write(parts: Run[]): Promise<HistoryInfo> {
     const info = { name: randomName() + HISTORY_SUFFIX, newestLoad: parts.findLast(({ load }) => load)!.load!, sizeBytes: sizeOfRuns(parts) };
-    await writeDurably(join(this.folder, info.name), encodeSealed(parts));
+    const path = join(this.folder, info.name);
+    await writeDurably(path, encodeSealed(parts)).catch((error: unknown) => removePath(path).finally(() => Promise.reject(error)));
     this.known.set(info, parts);
     return info;
   }

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Slab } from '../base/bytes.js';
 import { DiskFile, ifFound, readFile, syncFolder } from '../base/disk.js';
-import { damaged } from '../base/errors.js';
+import { damaged, mayHaveLasted } from '../base/errors.js';
 import { finishFrame, FRAME_HEADER_BYTES, hasFrameAfter, hasFrameHeader, type Payload, readFrames } from '../base/frames.js';
 
 export const LOG_SUFFIX = '.log';
@@ -22,18 +22,25 @@ export class LogWriter {
 
   constructor(folder: string, logNumber: number) {
     this.folder = folder;
-    this.file = new DiskFile(logPath(folder, logNumber), 'w');
+    this.file = new DiskFile(logPath(folder, logNumber), 'wx');
   }
 
-  /** Writes the frame at once, and resolves when it is durable. */
+  /** Writes the frame at once, and resolves when it is durable. After any failure but OUTCOME_UNKNOWN it will never be read. */
   async append(frame: Slab): Promise<void> {
     const isFirst = this.lengthBytes === 0;
     const end = this.lengthBytes + frame.length;
     if (end > this.reservedBytes) this.reserveAfter(end);
     finishFrame(frame, this.lengthBytes);
-    this.file.write(frame.contents, this.lengthBytes);
-    await this.file.sync();
-    if (isFirst) await syncFolder(this.folder);
+    // A frame that is cut short is void, unless all that it lacks is zeros, which are there already.
+    let mayBeWhole = frame.bytes[frame.length - 1] === 0;
+    try {
+      this.file.write(frame.contents, this.lengthBytes);
+      mayBeWhole = true;
+      await this.file.sync();
+      if (isFirst) await syncFolder(this.folder);
+    } catch (error) {
+      throw mayBeWhole ? mayHaveLasted(error) : error;
+    }
     this.lengthBytes = end;
   }
 
@@ -66,6 +73,7 @@ export function readLog(path: string, position: number, isComplete: boolean): Lo
   // A frame that was being written during one read is whole in the next, so only a fault that stays put is damage.
   for (let faultAt = -1; ; ) {
     const slab = ifFound(() => readFile(path, position));
+    if (isComplete && (!slab || position + slab.length === 0)) throw damaged(path, position, 'it is missing or empty, and a later log follows');
     if (!slab) return { payloads: [], end: position };
     const { payloads, end } = readFrames(slab, position);
     const isSound = isComplete ? slab.contents.subarray(end).every((byte) => byte === 0) : !hasFrameAfter(slab, position, end);

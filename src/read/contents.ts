@@ -55,7 +55,6 @@ export class Contents {
   install(manifest: Manifest): void {
     this.applyFrames();
     const [before, tablesBefore] = [this.manifest, this.tables];
-    if (manifest.ledger.name !== before.ledger.name) this.ledgerInMemory = new Ledger();
     this.manifest = manifest;
     this.clock.advanceTo(manifest.clock);
     for (const { logNumber, families } of this.memstores) if (logNumber <= manifest.flushedLog) families.forEach((family) => family.close());
@@ -68,6 +67,12 @@ export class Contents {
     }
     for (const { families } of this.memstores) families.forEach((part) => this.ensureFamily(part, part.options));
     for (const families of tablesBefore.values()) releaseAll(families);
+  }
+
+  /** For a folder whose store has been replaced. `install` must follow. */
+  forgetLogsAndLedger(): void {
+    for (const { families } of this.memstores.splice(0)) families.forEach((family) => family.close());
+    this.ledgerInMemory = new Ledger();
   }
 
   hold(name: FamilyName, runs: Run[]): Family['held'] {

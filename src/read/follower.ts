@@ -1,8 +1,9 @@
 // Brings a handle's contents up to what is on disk. Readers do so again and again; a writer once, as its recovery.
 import { hasCode } from '../base/errors.js';
 import { MAX_OPEN_FILES } from '../base/limits.js';
-import { decodeManifest, readManifestBytes } from '../manifest/manifest.js';
+import { decodeManifest, type Manifest, readManifestBytes } from '../manifest/manifest.js';
 import { type LogPart, logPath, readLog } from '../memstore/log.js';
+import type { Memstore } from '../memstore/memstore.js';
 import type { Contents } from './contents.js';
 
 const FRESH_MILLISECONDS = 100;
@@ -40,8 +41,8 @@ export class Follower {
       try {
         if (this.tryManifest(attempted, isCurrent)) break;
       } catch (error) {
-        if (!hasCode(error, 'STALE')) throw error;
-        if (isCurrent()) throw (error as Error).cause;
+        // What an old manifest names may be gone or half gone, and that is no damage.
+        if (isCurrent() || !bytes) throw hasCode(error, 'STALE') ? (error as Error).cause : error;
       }
     }
     this.refreshedAt = performance.now();
@@ -51,14 +52,17 @@ export class Follower {
     const { contents } = this;
     const isNew = !this.manifestBytes?.equals(bytes);
     const manifest = isNew ? decodeManifest(bytes, contents.folder) : contents.manifest;
+    const isFresh = isNew && isReplacement(manifest, contents.manifest);
+    const memstores = isFresh ? [] : contents.memstores;
     // An open file stays readable when a compaction removes it.
     const held = isNew ? manifest.families.map((family) => contents.hold(family, family.runs)) : [];
     try {
       for (const file of held.flatMap(({ runs }) => runs.flatMap(({ files }) => files)).slice(0, MAX_OPEN_FILES)) file.source.size();
       // The newer log is read first: if it has anything, the older one was finished before this looks at it.
-      const newer = this.readLog(manifest.flushedLog + 2, false);
-      const older = this.readLog(manifest.flushedLog + 1, newer.end > 0);
+      const newer = this.readLog(manifest.flushedLog + 2, memstores, false);
+      const older = this.readLog(manifest.flushedLog + 1, memstores, newer.end > 0);
       if (!isCurrent()) return false;
+      if (isFresh) contents.forgetLogsAndLedger();
       if (isNew) contents.install(manifest);
       this.manifestBytes = bytes;
       [older, newer].forEach(({ payloads, end }, index) => payloads.forEach((payload) => contents.addFrame(manifest.flushedLog + 1 + index, payload, end)));
@@ -69,8 +73,14 @@ export class Follower {
     }
   }
 
-  private readLog(logNumber: number, isComplete: boolean): LogPart {
-    const { folder, memstores } = this.contents;
-    return readLog(logPath(folder, logNumber), memstores.find((memstore) => memstore.logNumber === logNumber)?.logBytes ?? 0, isComplete);
+  private readLog(logNumber: number, memstores: Memstore[], isComplete: boolean): LogPart {
+    const position = memstores.find((memstore) => memstore.logNumber === logNumber)?.logBytes ?? 0;
+    return readLog(logPath(this.contents.folder, logNumber), position, isComplete);
   }
+}
+
+/** Whether the folder may have been made anew, or restored, so that its logs and ledger do not go on from those read so far. */
+function isReplacement(next: Manifest, last: Manifest): boolean {
+  const isBehind = next.flushedLog < last.flushedLog || next.ledger.sizeBytes < last.ledger.sizeBytes;
+  return isBehind || next.isBackup || next.storeId !== last.storeId || next.ledger.name !== last.ledger.name;
 }

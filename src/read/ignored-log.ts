@@ -1,3 +1,4 @@
+import { callOut } from '../base/errors.js';
 import { familyKey, type FamilyName } from '../cell/family-options.js';
 import { showKey } from '../cell/keys.js';
 
@@ -33,7 +34,7 @@ export class IgnoredLog {
     if (++this.lines > LINES_PER_MINUTE) return;
     const more = this.lines === LINES_PER_MINUTE ? ' Others in this minute are only counted.' : '';
     const message = `Ignored an increment of table ${JSON.stringify(name.table)}, ${place}: its value is not an integer.${more}`;
-    this.logger.info(message);
+    callOut(() => this.logger.info(message));
   }
 
   unsettledCount(name: FamilyName): number {

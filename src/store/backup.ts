@@ -8,7 +8,7 @@ import { hasCode, StoreError } from '../base/errors.js';
 import { lock } from '../base/lock.js';
 import { randomName } from '../base/names.js';
 import type { JobOptions } from '../base/options.js';
-import { isNeutralName, listStoreFolder, makeDurableFolder, UNFINISHED_BACKUP_NAME, WORK_SUFFIX } from '../manifest/folder.js';
+import { isNeutralName, listStoreFolder, makeDurableFolder, syncNameOf, UNFINISHED_BACKUP_NAME, WORK_SUFFIX } from '../manifest/folder.js';
 import { Ledger } from '../manifest/ledger.js';
 import { decodeManifest, draftOf, findOrAddFamily, LEDGER_SUFFIX, type Manifest, prepareManifest, publishManifest, readManifestBytes } from '../manifest/manifest.js';
 import { encodeSealed } from '../manifest/sealed-file.js';
@@ -46,7 +46,7 @@ export async function backUp(session: Session, folder: string, options: JobOptio
   await makeDurableFolder(folder);
   const presence = await lock(folder);
   try {
-    if (checkDestination(folder, storeId, session.contents.folder)) await writeDurably(join(folder, UNFINISHED_BACKUP_NAME), Buffer.from(storeId));
+    if (checkDestination(folder, storeId, session.contents.folder)) await markUnfinished(folder, storeId);
     const receipt = { files: 0, copiedFiles: 0, copiedBytes: 0 };
     for (let attempt = 1; ; attempt++) {
       const { manifest } = session.current();
@@ -61,6 +61,13 @@ export async function backUp(session: Session, folder: string, options: JobOptio
   } finally {
     await presence.close();
   }
+}
+
+/** The mark must last before any file does, or after a power cut the folder would pass for a store that lost its manifest. */
+async function markUnfinished(folder: string, storeId: string): Promise<void> {
+  await writeDurably(join(folder, UNFINISHED_BACKUP_NAME), Buffer.from(storeId));
+  await syncFolder(folder);
+  await syncNameOf(folder);
 }
 
 /** Throws unless a backup may go there. Returns whether it would be the first. */

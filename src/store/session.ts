@@ -60,9 +60,22 @@ export class Session implements ReadSource {
 
   view(table: string, query: Query): View {
     const { contents, checkOpen } = this;
-    const live = this.tables().get(table);
-    const families = query.loadId === undefined ? namedBy(query, live).map((family) => family.snapshot(contents.cache)) : familiesOfLoad(contents, query.loadId, namedBy(query, live), table);
-    return { families, now: this.now(), checkOpen };
+    const live = namedBy(query, this.tables().get(table));
+    const now = this.now();
+    const families = query.loadId === undefined ? live.map((family) => family.snapshot(contents.cache)) : this.familiesOfLoad(table, query, query.loadId);
+    return { families, now, checkOpen };
+  }
+
+  /** A follower does not keep histories open, so one that a compaction has just replaced is looked up again. */
+  private familiesOfLoad(table: string, query: Query, id: string): Family[] {
+    for (const { contents } = this; ; ) {
+      const { manifest } = contents;
+      try {
+        return familiesOfLoad(contents, id, namedBy(query, contents.tables.get(table)), table);
+      } catch (error) {
+        if (!hasCode(error, 'NOT_FOUND') || this.current().manifest === manifest) throw error;
+      }
+    }
   }
 
   canRetry(error: unknown): boolean {

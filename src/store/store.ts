@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { resolve } from 'node:path';
+import { callOut } from '../base/errors.js';
 import { checkName } from '../base/names.js';
 import { checkOptions, isBoolean, isString, JOB_CHECKS, type JobOptions } from '../base/options.js';
 import { checkStoreFolder } from '../manifest/folder.js';
@@ -128,16 +129,9 @@ export async function open(path: string, options: OpenOptions = {}): Promise<Sto
   }
 }
 
-/** A listener that throws must not make a commit look as if it had failed, so its error comes up on its own. */
 function emitterOf(store: Store, { settings: { logger } }: Session): Emit {
   return (name, ...details) => {
-    try {
-      if (name === 'backgroundError') logger.error(`Background work failed: ${(details[0] as Error).message}`);
-      (store as EventEmitter).emit(name, ...details);
-    } catch (error) {
-      process.nextTick(() => {
-        throw error;
-      });
-    }
+    if (name === 'backgroundError') callOut(() => logger.error(`Background work failed: ${(details[0] as Error).message}`));
+    callOut(() => (store as EventEmitter).emit(name, ...details));
   };
 }

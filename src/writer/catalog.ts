@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { makeFolder, removePath, renameFile, writeDurably } from '../base/disk.js';
-import { hasCode, StoreError } from '../base/errors.js';
+import { isSyncFailure, makeFolder, removePath, renameFile, writeDurably } from '../base/disk.js';
+import { mayHaveLasted, StoreError } from '../base/errors.js';
 import { allEnded, Mutex } from '../base/mutex.js';
 import { randomName } from '../base/names.js';
 import type { Staging } from '../load/perform.js';
@@ -35,7 +35,7 @@ export class Catalog {
     this.onError = onError;
   }
 
-  /** After a failed sync, the kernel may have dropped the data and cleared the error, so a retry would prove nothing. */
+  /** For a failure after which it is not known what the disk holds. */
   stopWrites(cause: unknown): void {
     const reason = cause instanceof Error ? cause.message : String(cause);
     this.failure ??= new StoreError('WRITES_STOPPED', `The store takes no more writes until it is opened again, because of this: ${reason}`, { cause });
@@ -72,7 +72,7 @@ export class Catalog {
       await allEnded([...(frame ? [writeDurably(join(folder, name), frame, sizeBytes)] : []), prepareManifest(folder, draft)]);
     } catch (error) {
       for (const name of added) this.remove(name);
-      if (!hasCode(error, 'DISK_FULL')) this.stopWrites(error);
+      if (isSyncFailure(error)) this.stopWrites(error);
       throw error;
     }
     // 2. The commit. If it fails, either manifest may last, so the files of both stay for the next open to judge.
@@ -80,7 +80,7 @@ export class Catalog {
       await publishManifest(folder);
     } catch (error) {
       this.stopWrites(error);
-      throw new StoreError('OUTCOME_UNKNOWN', `${(error as Error).message} The commit may or may not last. Open the store again to see.`, { cause: error });
+      throw mayHaveLasted(error);
     }
   }
 

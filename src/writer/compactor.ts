@@ -48,6 +48,8 @@ export class Compactor {
     try {
       do {
         await this.turns.run(async () => {
+          // Or the merge of a history that has expired would be planned, and refused at its commit, for ever.
+          if (!catalog.failure) await this.dropExpiredHistory();
           const plan = catalog.failure ? undefined : planDue(contents.manifest, contents.histories, contents.clock.now());
           this.isDue = plan !== undefined;
           if (plan) await this.execute(plan, { isBackground: !this.setup.mayUseAllCores && !this.isBehind() });

@@ -1,12 +1,12 @@
 // What loads, unloads and `expire` do to a draft of the manifest.
 import { StoreError } from '../base/errors.js';
 import { randomName } from '../base/names.js';
-import { type FamilyName, showFamily } from '../cell/family-options.js';
+import { familyKey, type FamilyName, showFamily } from '../cell/family-options.js';
 import type { LoadCommit } from '../load/commit.js';
 import { wrongScale } from '../load/target.js';
-import { canUndo, type Histories } from '../manifest/history.js';
-import { type LedgerEntry, type LoadEntry, requireUndoable } from '../manifest/ledger.js';
-import { type FamilyRecord, findFamily, findOrAddFamily, type Manifest } from '../manifest/manifest.js';
+import type { Histories } from '../manifest/history.js';
+import { type Ledger, type LedgerEntry, type LoadEntry, requireUndoable, whyNotUndoable } from '../manifest/ledger.js';
+import { findFamily, findOrAddFamily, type Manifest } from '../manifest/manifest.js';
 
 export function addLoad(draft: Manifest, { facts, runs }: LoadCommit, time: number): LedgerEntry {
   const load = { serial: draft.ledger.lastSerial + 1, time };
@@ -28,7 +28,8 @@ export function removeLoad(draft: Manifest, load: LoadEntry, histories: Historie
     const family = findFamily(draft, name)!;
     const index = family.runs.findIndex((run) => ((run.load ?? run.history?.newestLoad)?.serial ?? 0) >= load.serial);
     family.runs = family.runs.toSpliced(index, 1, ...histories.partsOf(family.runs[index]).filter((part) => part.load?.serial !== load.serial));
-    if (family.runs.length === 0 && family.isOnlyLoaded) draft.families = draft.families.filter((each) => each !== family);
+    const isEmpty = family.runs.every(({ files, history }) => files.length === 0 && !history);
+    if (isEmpty && family.isOnlyLoaded) draft.families = draft.families.filter((each) => each !== family);
   }
   return { type: 'unload', serial: load.serial, time, isReplacement };
 }
@@ -43,8 +44,9 @@ export function addExpiry(draft: Manifest, name: FamilyName, before: Uint8Array,
 }
 
 /** Changing what a family keeps rewrites it, and a load that is folded into the result cannot be told apart again. */
-export function refuseLosingUndo(family: FamilyRecord, histories: Histories, expiredUntil: number): void {
-  const count = family.runs.flatMap((run) => histories.partsOf(run)).filter(({ load }) => canUndo(load, family, expiredUntil)).length;
+export function refuseLosingUndo(family: FamilyName, ledger: Ledger, manifest: Manifest, now: number): void {
+  const loads = ledger.loads.filter(({ serial, families }) => !ledger.unloads.has(serial) && families.some((name) => familyKey(name) === familyKey(family)));
+  const count = loads.filter((load) => !whyNotUndoable(load, manifest, now)).length;
   if (count === 0) return;
   throw new StoreError(
     'CONFIRMATION_NEEDED',

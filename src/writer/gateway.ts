@@ -59,7 +59,7 @@ export class Gateway {
     } catch (error) {
       contents.isFollowing = true;
       await writer?.stop();
-      await presence.close().catch(() => undefined);
+      await presence.close();
       throw error;
     }
   }
@@ -97,7 +97,7 @@ export class Gateway {
           staging = given;
           return { result: this.role.writer.execute(request, given?.folder, options) };
         }
-        const outcome = await deliver(folder, request, (staging ??= await stageBeside(folder)));
+        const outcome = await deliver(folder, request, (staging ??= await stageBeside(folder)), options.signal);
         if (typeof outcome === 'object') {
           this.follower.expire();
           return outcome;

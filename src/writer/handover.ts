@@ -3,6 +3,7 @@
 // It writes the request into a staging folder of its own inside the store, which only someone who may write the
 // store can do, and sends just that folder's name over the lock's socket. The writer takes the request by renaming it.
 // So if the connection breaks, the sender can try to take the request back, and thereby learns whether it was delivered.
+import { addAbortListener } from 'node:events';
 import { chmodSync, statSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { basename, join } from 'node:path';
@@ -10,11 +11,11 @@ import { buffer } from 'node:stream/consumers';
 import { DiskFile, ifFound, makeFolder, readFile, removePath, renameFile } from '../base/disk.js';
 import { hasCode, packError, type PackedError, StoreError, unpackError } from '../base/errors.js';
 import { lockNames } from '../base/lock.js';
-import { randomName } from '../base/names.js';
+import { isOwnName, randomName } from '../base/names.js';
 import { pack, unpack } from '../base/pack.js';
 import { announce, reach } from '../base/presence.js';
 import type { Staging } from '../load/perform.js';
-import { isOwnName, OWNER_SUFFIX, STAGING_SUFFIX } from '../manifest/folder.js';
+import { OWNER_SUFFIX, STAGING_SUFFIX } from '../manifest/folder.js';
 import { decodeSealed, encodeSealed } from '../manifest/sealed-file.js';
 import type { Request } from './requests.js';
 
@@ -49,8 +50,23 @@ function claim(stagingFolder: string): string | undefined {
   });
 }
 
+/** The writer's answer, if it gives one. An abort counts only for as long as the request can be taken back. */
+async function ask(socket: Socket, staging: Staging, signal: AbortSignal | undefined): Promise<Reply | undefined> {
+  let isTakenBack = false;
+  const takeBack = (): void => {
+    isTakenBack = claim(staging.folder) !== undefined;
+    if (isTakenBack) socket.destroy();
+  };
+  const answer = buffer(socket.end(basename(staging.folder))).then((bytes) => (bytes.length > 0 ? unpack<Reply>(bytes) : undefined));
+  const listener = signal && addAbortListener(signal, takeBack);
+  const reply = await answer.catch(() => undefined);
+  listener?.[Symbol.dispose]();
+  if (isTakenBack) throw signal!.reason;
+  return reply;
+}
+
 /** 'undelivered' if no writer took the request, and 'lost' if one took it and gave no reply. */
-export async function deliver(folder: string, request: Request, staging: Staging): Promise<{ result: unknown } | 'undelivered' | 'lost'> {
+export async function deliver(folder: string, request: Request, staging: Staging, signal?: AbortSignal): Promise<{ result: unknown } | 'undelivered' | 'lost'> {
   const file = new DiskFile(join(staging.folder, REQUEST_NAME), 'w');
   try {
     file.write(encodeSealed(request), 0);
@@ -60,9 +76,8 @@ export async function deliver(folder: string, request: Request, staging: Staging
   for (const name of lockNames(folder)) {
     const socket = await reach(folder, name);
     if (typeof socket === 'string') continue;
-    const answer = await buffer(socket.end(basename(staging.folder))).catch(() => undefined);
-    if (!answer?.length) continue;
-    const reply = unpack<Reply>(answer);
+    const reply = await ask(socket, staging, signal);
+    if (!reply) continue;
     if ('error' in reply) throw unpackError(reply.error);
     return reply;
   }

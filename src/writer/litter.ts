@@ -1,8 +1,9 @@
 // What killed processes leave in a store's folder. Only the holder of the lock may clear it.
 import { join } from 'node:path';
 import { DiskFile, ifFound, listFolder, removePath } from '../base/disk.js';
+import { isOwnName } from '../base/names.js';
 import { isAlive, UNANNOUNCED_SUFFIX } from '../base/presence.js';
-import { isDataName, isOwnName, OWNER_SUFFIX, STAGING_SUFFIX, WORK_SUFFIX } from '../manifest/folder.js';
+import { isDataName, OWNER_SUFFIX, STAGING_SUFFIX, WORK_SUFFIX } from '../manifest/folder.js';
 import { type Manifest, NEW_MANIFEST_NAME } from '../manifest/manifest.js';
 import type { Histories } from '../manifest/history.js';
 

@@ -47,8 +47,8 @@ export class LiveWrites {
       this.flushSealed().catch((error: Error) => emit('backgroundError', error));
     }
     if (catalog.failure) throw catalog.failure;
+    const log = (this.log ??= new LogWriter(contents.folder, this.logNumber));
     try {
-      const log = (this.log ??= new LogWriter(contents.folder, this.logNumber));
       const durable = log.append(frame);
       // The frame before this one goes into the memstore while the disk is busy.
       contents.applyFrames();
@@ -69,17 +69,16 @@ export class LiveWrites {
     this.logNumber++;
   }
 
-  /** Resolves when every sealed log is in store files. After a failure, the next call tries again. */
-  flushSealed(): Promise<void> {
-    return this.oldestSealed() ? (this.flushing ??= this.flushAll().finally(() => (this.flushing = undefined))) : Promise.resolve();
+  /** Resolves when every log sealed so far is in store files. After a failure, the next call tries again. */
+  async flushSealed(): Promise<void> {
+    const newest = this.logNumber - 1;
+    while ((this.oldestSealed()?.logNumber ?? Infinity) <= newest) {
+      await (this.flushing ??= this.flush(this.oldestSealed()!).finally(() => (this.flushing = undefined)));
+    }
   }
 
   private oldestSealed(): Memstore | undefined {
     return this.setup.contents.memstores.find(({ logNumber }) => logNumber < this.logNumber);
-  }
-
-  private async flushAll(): Promise<void> {
-    for (let memstore = this.oldestSealed(); memstore; memstore = this.oldestSealed()) await this.flush(memstore);
   }
 
   private async flush({ logNumber, logBytes }: Memstore): Promise<void> {
@@ -120,7 +119,7 @@ export class LiveWrites {
   }
 
   async idle(): Promise<void> {
-    await this.flushing?.catch(() => undefined);
+    while (this.flushing) await this.flushing.catch(() => undefined);
   }
 
   close(): void {

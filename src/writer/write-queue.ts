@@ -66,6 +66,16 @@ export class WriteQueue {
     return group.durable;
   }
 
+  /** Commits the changes in a group of their own. They are not copied. */
+  writeAlone({ slab, scales }: Pick<Changes, 'slab' | 'scales'>): Promise<void> {
+    return this.exclusive((time) => {
+      const frame = startFrame(slab.length + 64);
+      appendTime(frame, time);
+      frame.appendBytes(slab.contents);
+      return this.setup.commit(frame, scales);
+    });
+  }
+
   /** Runs the task once all that came before is committed, and holds back what comes after. It is given its commit time. */
   exclusive<Result>(task: (time: number) => Promise<Result> | Result): Promise<Result> {
     this.closeGroup();

@@ -5,9 +5,10 @@ import type { JobOptions } from '../base/options.js';
 import type { FamilyName, FamilyOptions } from '../cell/family-options.js';
 import { judgeLoad, type LoadCommit, type LoadOutcome } from '../load/commit.js';
 import { wrongScale } from '../load/target.js';
+import { syncNameOf } from '../manifest/folder.js';
 import { undoExpiredUntil } from '../manifest/history.js';
 import { type FamilyRecord, findFamily, findOrAddFamily } from '../manifest/manifest.js';
-import type { AssumedScale } from '../memstore/changes.js';
+import type { AssumedScale, Changes } from '../memstore/changes.js';
 import { logPath } from '../memstore/log.js';
 import type { Contents } from '../read/contents.js';
 import { Catalog } from './catalog.js';
@@ -58,7 +59,7 @@ export class Writer {
     const { contents, catalog, compactor } = this;
     const { folder, manifest, histories, memstores } = contents;
     // A killed writer may have renamed the manifest and not synced it. Files must not go on its word before it lasts.
-    if (hasManifest) await syncFolder(folder);
+    await (hasManifest ? syncFolder(folder) : syncNameOf(folder));
     await clearLitter(folder, new Set([...neededNames(manifest, histories), ...memstores.map(({ logNumber }) => basename(logPath(folder, logNumber)))]));
     trimLedger(folder, manifest.ledger);
     if (!hasManifest || (undoDays ?? manifest.undoDays) !== manifest.undoDays) {
@@ -78,10 +79,9 @@ export class Writer {
   execute(request: Request, stagingFolder: string | undefined, options: JobOptions): Promise<unknown> {
     switch (request.type) {
       case 'write':
-        for (const scale of request.scales) this.checkScale(scale);
-        return this.queue.write({ slab: Slab.of(request.changes), scales: request.scales });
+        return this.write({ slab: Slab.of(request.changes), scales: request.scales });
       case 'load':
-        return this.load(request.load, stagingFolder!);
+        return this.load(request.load, stagingFolder!, options.signal);
       case 'unload':
         return this.unload(request.id);
       case 'configure':
@@ -95,14 +95,18 @@ export class Writer {
     }
   }
 
+  /** A write whose scale does not hold now may be refused at its turn, and must not take a group down with it. */
+  private write(changes: Pick<Changes, 'slab' | 'scales'>): Promise<void> {
+    return changes.scales.every((assumed) => this.scaleOf(assumed) === assumed.scale) ? this.queue.write(changes) : this.queue.writeAlone(changes);
+  }
+
   private append(frame: Slab, scales: AssumedScale[]): Promise<void> {
-    for (const scale of scales) this.checkScale(scale);
+    for (const assumed of scales) if (this.scaleOf(assumed) !== assumed.scale) throw wrongScale(assumed, this.scaleOf(assumed), assumed.scale);
     return this.live.append(frame);
   }
 
-  private checkScale(assumed: AssumedScale): void {
-    const scale = this.contents.find(assumed)?.options.scale ?? 0;
-    if (scale !== assumed.scale) throw wrongScale(assumed, scale, assumed.scale);
+  private scaleOf(name: FamilyName): number {
+    return this.contents.find(name)?.options.scale ?? 0;
   }
 
   /** Later writes go on meanwhile. */
@@ -120,12 +124,13 @@ export class Writer {
     });
   }
 
-  private async load(load: LoadCommit, folder: string): Promise<LoadOutcome> {
+  private async load(load: LoadCommit, folder: string, signal: AbortSignal | undefined): Promise<LoadOutcome> {
     const { contents } = this;
     // Most of the memstore is flushed while writes go on, so that the commit holds them up only for the rest.
     if (contents.memstores.length > 0) await this.flush();
     await this.compactor.room();
     const outcome = await this.alone(async (time) => {
+      signal?.throwIfAborted();
       const verdict = judgeLoad(contents.ledger, load);
       if (verdict === 'repeat' || verdict === 'stale') return verdict;
       const files = load.runs.flatMap((run) => run.files);
@@ -148,7 +153,7 @@ export class Writer {
   }
 
   private async configure(name: FamilyName, changes: Partial<FamilyOptions>, isConfirmed: boolean, time: number): Promise<void> {
-    const { manifest, histories } = this.contents;
+    const { manifest } = this.contents;
     const known = findFamily(manifest, name);
     if (known && (changes.scale ?? known.options.scale) !== known.options.scale) throw wrongScale(name, known.options.scale, changes.scale!);
     const apply = (family: FamilyRecord): void => {
@@ -157,7 +162,7 @@ export class Writer {
     };
     const after = { ...known?.options, ...changes };
     if (known?.runs.length && (after.maxVersions !== known.options.maxVersions || after.ttlSeconds !== known.options.ttlSeconds)) {
-      if (!isConfirmed) refuseLosingUndo(known, histories, undoExpiredUntil(manifest, time));
+      if (!isConfirmed) refuseLosingUndo(name, this.contents.ledger, manifest, time);
       await this.compactor.rewrite(known, time, (family) => {
         apply(family);
         family.rewrittenThroughLoad = manifest.ledger.lastSerial;
