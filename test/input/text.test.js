@@ -47,6 +47,8 @@ t.test('each format gives its keys as they are', async (t) => {
     ['a.json', '[["a",1],["b",2]]', {}, [['a', 1], ['b', 2]]],
     ['a.json', '[]', { row: 'k', value: 'n' }, []],
     ['a.csv', 'k,n\n', {}, []],
+    ['a.tsv', ' ', {}, []],
+    ['a.csv', '"a\rb",1', {}, [['a\rb', 1]]],
     ['a.csv', gzipSync(''), { row: 'k', count: true }, []],
   ];
   for (const [name, contents, options, expected] of cases) t.strictSame(await pairsOf(name, contents, options), expected, String(contents));

@@ -50,6 +50,7 @@ export async function* scannedBatches({ part, start, end }: Split, checksum?: Ch
     if (start === 0) await skip(source, part.dataStart);
     while (!window.isLast) {
       await window.refill(source);
+      if (!part.hasRecords) window.position = window.limit;
       while (scanNext(window, batch, scanner, isText)) yield batch;
       if (window.unreadBytes > MAX_RECORD_BYTES) throw failure(tooLong(part));
     }

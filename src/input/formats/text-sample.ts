@@ -25,6 +25,7 @@ export async function sampleText(dialect: Dialect, readHead: (lengthBytes: numbe
   for (let lengthBytes = FIRST_HEAD_BYTES; ; lengthBytes = Math.min(lengthBytes * 8, MAX_RECORD_BYTES + FIRST_HEAD_BYTES)) {
     const head = await readHead(lengthBytes);
     const start = startOf(dialect, head);
+    if (start.isEmpty) return start;
     refuseStrangeText(dialect, head.bytes, isJson);
     const survey = isJson ? sampleJson(start, head, hints) : sampleLines(start, head, hints);
     const isEnough = survey.records.length >= LEAST_SAMPLE_RECORDS && !(isJson && missingNames(survey, hints.wantedNames).length > 0);
@@ -67,10 +68,11 @@ function sampleLines(survey: Survey, head: Head, { earlier }: SurveyHints): Surv
   throw badInput(`${nameOf(dialect.file)}:${survey.startLine}: the separator could be ${choices}. Name it with --sep.`);
 }
 
-function refuseStrangeText({ file }: Dialect, bytes: Buffer, isJson: boolean): void {
+function refuseStrangeText({ file, format }: Dialect, bytes: Buffer, isJson: boolean): void {
   const lineFeed = bytes.indexOf(LINE_FEED);
   const firstLine = lineFeed < 0 ? bytes : bytes.subarray(0, lineFeed);
-  if (lineFeed < 0 && !isJson && firstLine.subarray(0, -1).includes(CARRIAGE_RETURN)) {
+  const onlyLine = lineFeed < 0 && !isJson ? firstLine.toString('latin1', 0, FIRST_HEAD_BYTES) : '';
+  if (/\r./s.test(format === 'csv' ? onlyLine.replace(/\\[\\"]/g, '').replace(/"[^"]*"?/g, 'x') : onlyLine)) {
     throw badInput(`${nameOf(file)}:1: lines end in a bare CR, as on old Macs. Save the file with LF or CRLF, or pipe it through: tr '\\r' '\\n'`);
   }
   if (firstLine.length > 3 && [0, 1].some((at) => firstLine[at] === 0 && firstLine[at + 2] === 0)) throw badInput(`${nameOf(file)}:1: ${NOT_UTF8} or utf-16le.`);

@@ -30,9 +30,10 @@ export function appendDecimal(slab: Slab, units: number, scale: number): void {
   const size = Math.abs(units);
   if (size < BILLION) appendSmall(slab, size, scale + 1);
   else {
-    const low = size % BILLION;
-    appendSmall(slab, (size - low) / BILLION, scale + 1 - 9);
-    appendSmall(slab, low, 9);
+    // Far quicker than % on doubles. The quotient is below 2^24, so rounding cannot carry it up to the next whole number.
+    const high = Math.floor(size / BILLION);
+    appendSmall(slab, high, scale + 1 - 9);
+    appendSmall(slab, size - high * BILLION, 9);
   }
   if (scale === 0) return;
   slab.appendByte(0);
