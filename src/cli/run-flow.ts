@@ -1,4 +1,5 @@
 // What `rollup` and `run` share: their options, the live report, and the receipt.
+import { existsSync, statSync } from 'node:fs';
 import type { Command } from 'commander';
 import { addFlowOptions, type FlowFlags } from '../flow/driver-options.js';
 import type { Connector, Flow, StepInfo } from '../flow/index.js';
@@ -9,6 +10,8 @@ import { addUndoOption, idOptionsOf } from './load-options.js';
 import { printList } from './output.js';
 import { printReceipt } from './receipt.js';
 
+const EARLY_BYTES_PER_THREAD = 4 << 20;
+
 type Flags = FlowFlags & JsonFlag & { plan?: boolean; dot?: string; undoDays?: number };
 
 export function addEngineOptions(command: Command): Command {
@@ -18,8 +21,12 @@ export function addEngineOptions(command: Command): Command {
   return addUndoOption(command);
 }
 
-export async function runFlow(path: string, command: Command, connect: (connector: Connector, store: Store) => Flow | Promise<Flow>): Promise<void> {
+export async function runFlow(path: string, command: Command, inputs: string[], connect: (connector: Connector, store: Store) => Flow | Promise<Flow>): Promise<void> {
   const flags = command.opts<Flags>();
+  // Large input is sure to get workers, so they can start while the flow is imported and planned.
+  const inputBytes = inputs.reduce((sum, input) => sum + (existsSync(input) ? statSync(input).size : 0), 0);
+  const { prepareWorkers, threadsFor } = await import('../base/threads.js');
+  if (flags.engine === 'local' && flags.workers === undefined) prepareWorkers(threadsFor(inputBytes, EARLY_BYTES_PER_THREAD));
   const { connectorOf } = await import('../flow/driver.js');
   const { formatReport, formatStep } = await import('../flow/report.js');
   await writeStore(path, { undoDays: flags.undoDays }, async (store) => {

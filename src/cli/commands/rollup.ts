@@ -26,7 +26,7 @@ export const rollup = defineCommand(
   .option('--zone <name>', 'the time zone of the buckets, such as Europe/Berlin (default: UTC)')
   .action((path: string, inputs: string[], flags: InputOptions & { by: Map<string, string[]>; zone?: string }, command: Command) => {
     if (flags.row) command.error('A roll-up has no --row: each --by gives a table its row key.');
-    return runFlow(path, command, (connector, store) => connector.rollup(store, inputs, { ...inputOptionsOf(flags), by: flags.by, zone: flags.zone }));
+    return runFlow(path, command, inputs, (connector, store) => connector.rollup(store, inputs, { ...inputOptionsOf(flags), by: flags.by, zone: flags.zone }));
   });
 
 for (const addOptions of [addIdOptions, addMappingOptions, addRecordOptions, addEngineOptions]) addOptions(rollup);

@@ -13,7 +13,7 @@ export const run = defineCommand(
   .argument('<module>', 'JavaScript or TypeScript whose default export gives { sources, sinks, tails }')
   .argument('[input...]', 'what the module gets as its inputs')
   .action((path: string, module: string, inputs: string[], _flags: unknown, command: Command) =>
-    runFlow(path, command, (connector, store) => connector.connectModule(module, { store, inputs })),
+    runFlow(path, command, inputs, (connector, store) => connector.connectModule(module, { store, inputs })),
   );
 
 for (const addOptions of [addIdOptions, addEngineOptions]) addOptions(run);

@@ -40,7 +40,8 @@ export async function runLocalTask(job: Job, { step, feed, scratch, staging, spo
   const tables = new TableWriter(job.spec.targets, staging, context);
   try {
     const kept: PackedGroups[] = [];
-    const output = { blocks, cells: tables.cells, debug, folder: scratch, keep: (groups: PackedGroups) => void kept.push(groups) };
+    const { cells, addRun } = tables;
+    const output = { blocks, cells, addRun, debug, folder: scratch, keep: (groups: PackedGroups) => void kept.push(groups) };
     const counts = await runStep(new StepRun(job, job.plan.steps[step - 1], output, context), feed);
     counts.spilledBytes += blocks.spilledBytes;
     return { counts, blocks: blocks.blocks, outputs: await tables.finish(counts), kept };

@@ -51,9 +51,10 @@ export function packGroups(values: readonly ByteTable[], groups: readonly Groups
   };
 }
 
-/** Cuts each projection into ranges with about as many groups, by a sample of them. */
+/** Cuts each projection into ranges with about as many groups, by a sample of them. Those with one first part get the same ranges. */
 export function divideGroups(packs: PackedGroups[], count: number): Exchange[] {
-  const cuts = packs[0].projections.map(({ firstPart }, projection) => {
+  const cuts = packs[0].projections.map(({ firstPart }, _, all) => {
+    const projection = all.findIndex((widest) => widest.firstPart === firstPart);
     const samples = packs.flatMap(({ values: { [firstPart]: { bytes, offsets } }, projections }) => {
       const ids = projections[projection].columns[firstPart];
       const length = Math.min(ids.length, SAMPLES_A_PACK);

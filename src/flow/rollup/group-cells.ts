@@ -1,9 +1,10 @@
 // Turns a projection's groups into cells, in the store's order. Each part's values were sorted once, so sorting the
-// groups is only a counting sort of their ranks, and the sorter that takes the cells has nothing left to do.
+// groups is only a counting sort of their ranks.
 import { ByteTable } from '../../base/byte-table.js';
 import { emptySlots, Slab } from '../../base/bytes.js';
 import { identityOrder } from '../../base/sort-slices.js';
-import { LooseCells } from '../../cell/loose-cells.js';
+import { CellBatch } from '../../cell/batch.js';
+import { Column, COMMIT_TIME, INCREMENT } from '../../cell/column.js';
 import { Qualifiers, ranksOf } from '../../cell/qualifiers.js';
 import type { Sums } from '../shuffle/sums.js';
 import { gather, type Groups } from './groups.js';
@@ -21,8 +22,8 @@ export function rankValues(values: ByteTable): RankedValues {
   return { sorted: Qualifiers.pick(values.slab, values.offsets, order), ranks: ranksOf(order) };
 }
 
-const GROUPS_A_BATCH = 2000;
-const MAX_ROW_SLAB_BYTES = 1 << 20;
+const GROUPS_A_BATCH = 1000;
+const MAX_KEY_BYTES = 1 << 20;
 
 /** A stable sort of `order` by `keys`, which has the key of each of its elements in turn. */
 function sortByKey(order: Int32Array, keys: Int32Array, keyCount: number): Int32Array {
@@ -46,9 +47,6 @@ export class GroupCells {
   /** The measures in the order of their constant qualifiers. */
   private readonly measures: Int32Array;
   private readonly batchSums: Float64Array;
-  private readonly rows = new Slab();
-  private readonly cells: LooseCells;
-  private done = 0;
 
   constructor(groups: Groups, row: readonly number[], { qualifier, measures }: RollupSpec, parts: readonly RankedValues[]) {
     const ranks = groups.keyColumns().map((ids, part) => gather(parts[part].ranks, ids));
@@ -63,33 +61,50 @@ export class GroupCells {
     this.qualifiers = (qualifier === undefined ? rankValues(constants) : parts[qualifier]).sorted;
     this.qualifierRanks = qualifier === undefined ? undefined : gather(ranks[qualifier], this.order);
     this.measures = constants.sortedIds();
-    this.cells = new LooseCells(Math.min(groups.count, GROUPS_A_BATCH) * measures.length);
-    this.batchSums = new Float64Array(this.cells.capacity);
+    this.batchSums = new Float64Array(Math.min(groups.count, GROUPS_A_BATCH) * measures.length);
   }
 
-  /** The next cells, which are good until the next call, or undefined at the end. */
-  next(): LooseCells | undefined {
-    const { order, rows, cells, rowValues, rowRanks, done: first } = this;
-    if (first === order.length) return undefined;
-    const end = Math.min(order.length, first + GROUPS_A_BATCH);
-    this.gatherSums(first, end);
-    cells.clear();
-    rows.length = 0;
-    let place = first;
-    for (; place < end && rows.length < MAX_ROW_SLAB_BYTES; place++) {
-      const start = rows.length;
-      for (let part = 0; part < rowValues.length; part++) {
-        const { slab, offsets } = rowValues[part];
-        const rank = rowRanks[part][place];
-        if (part > 0) rows.appendByte(0);
-        rows.append(slab.view, offsets[rank], offsets[rank + 1]);
-      }
-      this.addCells(place, place - first, start);
+  /** Each batch is good until the next is asked for. */
+  *batches(): Generator<CellBatch> {
+    const batch = CellBatch.take();
+    for (let place = 0; place < this.order.length; ) {
+      place = this.fill(batch, place);
+      if (batch.rowCount > 0) yield batch;
     }
-    this.done = place;
-    cells.rowView = rows.view;
-    cells.qualifierView = this.qualifiers.slab.view;
-    return cells;
+    batch.release();
+  }
+
+  /** Returns the place of the first group that it left out. */
+  private fill(batch: CellBatch, first: number): number {
+    const end = Math.min(this.order.length, first + GROUPS_A_BATCH);
+    this.gatherSums(first, end);
+    batch.reset(this.qualifiers);
+    batch.reserve(end - first, (end - first) * this.measures.length);
+    let place = first;
+    for (; place < end && batch.keys.length < MAX_KEY_BYTES; place++) {
+      this.addCells(batch, place, place - first);
+      if (place + 1 === end || !this.qualifierRanks || !this.sharesRowWithNext(place)) this.endRow(batch, place);
+    }
+    return place;
+  }
+
+  private sharesRowWithNext(place: number): boolean {
+    for (const ranks of this.rowRanks) if (ranks[place] !== ranks[place + 1]) return false;
+    return true;
+  }
+
+  private endRow(batch: CellBatch, place: number): void {
+    const { rowValues, rowRanks } = this;
+    const last = rowValues.length - 1;
+    if (batch.cellCount === batch.cellOffsets[batch.rowCount]) return;
+    // The batch appends the last part itself, so the key is put together in place.
+    for (let part = 0; ; part++) {
+      const { slab, offsets } = rowValues[part];
+      const rank = rowRanks[part][place];
+      if (part === last) return batch.endRow(slab.view, offsets[rank], offsets[rank + 1], 0, 0);
+      batch.keys.append(slab.view, offsets[rank], offsets[rank + 1]);
+      batch.keys.appendByte(0);
+    }
   }
 
   private gatherSums(first: number, end: number): void {
@@ -100,22 +115,18 @@ export class GroupCells {
     }
   }
 
-  private addCells(place: number, index: number, rowStart: number): void {
-    const { cells, measures, qualifierRanks, sums, qualifiers: { offsets } } = this;
+  private addCells(batch: CellBatch, place: number, index: number): void {
+    const { measures, qualifierRanks, sums } = this;
     for (let rank = 0; rank < measures.length; rank++) {
-      const cell = cells.count;
-      const small = (cells.values[cell] = this.batchSums[index * measures.length + rank]);
-      if (small === 0 || sums.carried.size > 0) {
-        const sum = sums.get(this.order[place] * measures.length + measures[rank]);
-        if (sum === null) continue;
-        cells.setValue(cell, sum);
-      }
       const qualifier = qualifierRanks ? qualifierRanks[place] : rank;
-      cells.rowStarts[cell] = rowStart;
-      cells.rowEnds[cell] = this.rows.length;
-      cells.qualifierStarts[cell] = offsets[qualifier];
-      cells.qualifierEnds[cell] = offsets[qualifier + 1];
-      cells.count++;
+      const small = this.batchSums[index * measures.length + rank];
+      if (small !== 0 && sums.carried.size === 0) {
+        batch.addCell(qualifier, INCREMENT, small, COMMIT_TIME);
+        continue;
+      }
+      const sum = sums.get(this.order[place] * measures.length + measures[rank]);
+      if (typeof sum === 'number') batch.addCell(qualifier, INCREMENT, sum, COMMIT_TIME);
+      else if (sum !== null) batch.addColumn(qualifier, Column.of(INCREMENT, sum, COMMIT_TIME));
     }
   }
 }

@@ -1,5 +1,6 @@
-import { emptySlots, resized } from '../../base/bytes.js';
+import { emptySlots } from '../../base/bytes.js';
 import { PairTable } from '../shuffle/pair-table.js';
+import { grown } from '../shuffle/sums.js';
 
 /** A grid may always have this many places, and beyond that this many for each pair, which is about what hashing takes. */
 const FREE_PLACES = 1 << 16;
@@ -23,7 +24,7 @@ export class PairGrid {
   private table: PairTable | undefined;
 
   get sizeBytes(): number {
-    return this.table?.sizeBytes ?? this.places.byteLength + 2 * this.lefts.byteLength;
+    return this.table?.sizeBytes ?? this.places.byteLength + 12 * this.count;
   }
 
   /** Makes ready for `coming` pairs of ids below these counts. */
@@ -53,8 +54,8 @@ export class PairGrid {
 
   private place(lefts: Int32Array, rights: Int32Array, ids: Int32Array, count: number): void {
     if (this.count + count > this.lefts.length) {
-      this.lefts = resized(this.lefts, 2 * this.count + count);
-      this.rights = resized(this.rights, this.lefts.length);
+      this.lefts = grown(this.lefts, this.count, this.count + count);
+      this.rights = grown(this.rights, this.count, this.count + count);
     }
     const { places, leftBits } = this;
     // The look-ups have a loop of their own. With no branch between them, their cache misses overlap.

@@ -2,7 +2,6 @@
 import { MAX_QUALIFIER_BYTES, MAX_ROW_BYTES } from '../../base/limits.js';
 import { identityOrder } from '../../base/sort-slices.js';
 import { narrow } from '../../cell/amount.js';
-import type { CellSink } from '../../cell/loose-cells.js';
 import { CellMapper, MAX_BATCH_RECORDS, measuresOf, type FieldColumn, type RecordBatch } from '../../input/index.js';
 import type { StepRun } from '../step/step-run.js';
 import { packGroups, takeRanges, type Exchange, type PackedGroups } from './exchange.js';
@@ -19,14 +18,16 @@ interface Projection {
   row: number[];
   /** The parts of the row and the qualifier, each once. */
   parts: number[];
-  /** Whether it is summed from another projection's groups instead of from the records. */
-  isDerived: boolean;
+  /** What it is summed from. A wider projection with the same first part is cut into the same ranges, so that sum can wait until after an exchange. */
+  from: 'records' | 'any wider' | 'same range';
   /** What a load would do with these fields. It makes the Puts, and rejects the records whose keys are unfit. */
   mapper: CellMapper;
-  sink: CellSink;
+  target: number;
 }
 
-const covers = (wide: readonly number[], parts: readonly number[]): boolean => parts.every((part) => wide.includes(part));
+function isSource(wide: Projection, parts: readonly number[], from: Projection['from']): boolean {
+  return parts.every((part) => wide.parts.includes(part)) && (from === 'same range' ? wide.parts[0] === parts[0] : wide.from !== 'same range');
+}
 
 export class Projector {
   private readonly run: StepRun;
@@ -50,17 +51,17 @@ export class Projector {
     this.scale = scale;
     this.clock = new WallClock(spec.zone);
     this.ones = { units: new Float64Array(MAX_BATCH_RECORDS).fill(typeof one === 'number' ? one : NaN), rare: { get: () => one } };
-    this.memoryBytes = Math.min(MAX_MEMORY_BYTES, taskMemoryBytes * (spec.put ? 0.25 : 0.75));
-    const sinkBytes = (taskMemoryBytes - this.memoryBytes) / spec.projections.length;
-    this.projections = spec.projections.map(({ table, row }) => ({
+    this.memoryBytes = Math.min(MAX_MEMORY_BYTES, taskMemoryBytes * (spec.put ? 0.5 : 0.75));
+    this.projections = spec.projections.map(({ table, row }): Projection => ({
       row,
       parts: [...new Set([...row, spec.qualifier ?? row[0]])],
-      isDerived: false,
+      from: 'records',
       mapper: new CellMapper({ row, qualifier: spec.qualifier, measures: spec.measures, scale, put: spec.put }),
-      sink: run.output.cells(targets.findIndex((target) => target.table === table), sinkBytes),
+      target: targets.findIndex((target) => target.table === table),
     })).sort((left, right) => right.parts.length - left.parts.length);
     for (const [index, projection] of this.projections.entries()) {
-      projection.isDerived = this.projections.slice(0, index).some((wider) => covers(wider.parts, projection.parts));
+      const hasSource = (from: Projection['from']): boolean => this.projections.slice(0, index).some((wide) => isSource(wide, projection.parts, from));
+      projection.from = (['same range', 'any wider'] as const).find(hasSource) ?? 'records';
     }
     this.reset();
   }
@@ -77,7 +78,7 @@ export class Projector {
   /** Hands all groups to the tables' sinks, and starts afresh. */
   async flush(): Promise<void> {
     this.hasFlushed = true;
-    this.derive();
+    this.derive('any wider');
     if (!this.spec.put) await this.emit();
     this.reset();
   }
@@ -85,7 +86,7 @@ export class Projector {
   /** Ends a map task. `keep` is given where other threads read the rest of the input, and can take groups over. */
   async finish(keep: ((groups: PackedGroups) => void) | undefined): Promise<void> {
     if (!keep || this.hasFlushed || this.spec.put) return this.flush();
-    this.derive();
+    this.derive('any wider');
     this.run.counts.recordsOut += this.groups.reduce((sum, { count, measureCount }) => sum + count * measureCount, 0);
     keep(packGroups(this.keys.map(({ values }) => values), this.groups));
   }
@@ -99,12 +100,12 @@ export class Projector {
     await this.emit();
   }
 
-  /** Sums each narrow projection from the smallest wider one, whose groups are far fewer than the records. */
-  private derive(): void {
-    const { groups } = this;
-    for (const [index, { isDerived }] of this.projections.entries()) {
-      if (!isDerived) continue;
-      const wider = groups.slice(0, index).filter(({ parts }) => covers(parts, groups[index].parts));
+  /** Sums narrow projections from the smallest wider one, whose groups are far fewer than the records. */
+  private derive(from: 'any wider' | 'same range'): void {
+    const { groups, projections } = this;
+    for (const [index, projection] of projections.entries()) {
+      if (projection.from !== from) continue;
+      const wider = groups.filter((_, other) => other < index && isSource(projections[other], projection.parts, from));
       const source = wider.reduce((best, next) => (next.count < best.count ? next : best));
       groups[index].addSums(source.keyColumns(), this.keys.map(({ values }) => values.count), source.sums, identityOrder(source.count));
     }
@@ -112,14 +113,10 @@ export class Projector {
 
   private async emit(): Promise<void> {
     const { run } = this;
+    this.derive('same range');
     const parts = this.keys.map(({ values }) => rankValues(values));
-    for (const [index, { row, sink }] of this.projections.entries()) {
-      const sorted = new GroupCells(this.groups[index], row, this.spec, parts);
-      for (let cells = sorted.next(); cells; cells = sorted.next()) {
-        run.counts.recordsOut += cells.count;
-        await sink.add(cells);
-        await run.context.pause();
-      }
+    for (const [index, { row, target }] of this.projections.entries()) {
+      run.counts.recordsOut += await run.output.addRun(target, new GroupCells(this.groups[index], row, this.spec, parts).batches());
     }
   }
 
@@ -135,18 +132,18 @@ export class Projector {
     if (batch.rejectedCount > 0) measures = measures.map((amounts) => withoutRejected(amounts, batch));
     const columns = keys.map(({ ids }) => ids);
     const valueCounts = keys.map(({ values }) => values.count);
-    for (const [index, { isDerived }] of this.projections.entries()) {
-      if (!isDerived) this.groups[index].addRecords(columns, valueCounts, measures, batch.count);
+    for (const [index, { from }] of this.projections.entries()) {
+      if (from === 'records') this.groups[index].addRecords(columns, valueCounts, measures, batch.count);
     }
   }
 
   /** Puts are not summed. */
   private async mapPuts(batch: RecordBatch): Promise<void> {
     const columns = this.checkAll(batch);
-    for (const { mapper, sink } of this.projections) {
+    for (const { mapper, target } of this.projections) {
       const cells = mapper.map(batch, columns);
       this.run.counts.recordsOut += cells.count;
-      await sink.add(cells);
+      await this.run.output.cells(target, this.memoryBytes / this.projections.length).add(cells);
     }
   }
 

@@ -1,21 +1,28 @@
-import { resized } from '../../base/bytes.js';
 import { narrow, type Integer } from '../../cell/amount.js';
 
 const CARRY_BYTES = 96;
 
+/** A copy of the first `used` elements, with much more room. Memory costs nothing until it is written, and copying writes it. */
+export function grown<Numbers extends Int32Array | Float64Array>(array: Numbers, used: number, leastLength: number): Numbers {
+  const larger = new (array.constructor as new (length: number) => Numbers)(Math.max(leastLength, 4 * array.length));
+  larger.set(array.subarray(0, used));
+  return larger;
+}
+
 /** Exact sums by index, in doubles. What would leave the safe integers is carried into a bigint beside them. */
 export class Sums {
   /** -0 marks a sum to which nothing was added: adding any integer to it, 0 too, gives that integer. */
-  small: Float64Array = new Float64Array(64).fill(-0);
+  small: Float64Array = new Float64Array(0);
   readonly carried = new Map<number, bigint>();
+  private count = 0;
 
   get sizeBytes(): number {
-    return this.small.byteLength + this.carried.size * CARRY_BYTES;
+    return 12 * this.count + this.carried.size * CARRY_BYTES;
   }
 
   reserve(count: number): void {
-    const { length } = this.small;
-    if (count > length) this.small = resized(this.small, Math.max(count, length * 2)).fill(-0, length);
+    if (count > this.small.length) this.small = grown(this.small, this.count, count);
+    while (this.count < count) this.small[this.count++] = -0;
   }
 
   add(index: number, value: Integer): void {

@@ -2,6 +2,8 @@
 import { deserialize, serialize } from 'node:v8';
 import { Slab } from '../../base/bytes.js';
 import { hashBytes } from '../../base/hash.js';
+import type { CellBatch } from '../../cell/batch.js';
+import { COMPOUND } from '../../cell/column.js';
 import { LooseCells, type CellSink, type RareValue } from '../../cell/loose-cells.js';
 import type { BlockSink } from '../shuffle/spool.js';
 
@@ -56,6 +58,26 @@ export class CellDealer implements CellSink {
       if (slab.length + bucket.rareBytes >= this.blockBytes) this.flushBucket(index);
     }
     return undefined;
+  }
+
+  /** Takes sorted Increments, and returns how many there were. */
+  addRun(batches: Iterable<CellBatch>): number {
+    let total = 0;
+    for (const batch of batches) {
+      const { keyOffsets, cellOffsets, ranks, qualifiers, cellCount: count } = batch;
+      const cells = Object.assign(new LooseCells(count), { count, rowView: batch.keys.view, qualifierView: qualifiers.slab.view });
+      for (let row = 0, cell = 0; cell < count; cell++) {
+        if (cell === cellOffsets[row + 1]) row++;
+        cells.rowStarts[cell] = keyOffsets[row];
+        cells.rowEnds[cell] = keyOffsets[row + 1];
+        cells.qualifierStarts[cell] = qualifiers.offsets[ranks[cell]];
+        cells.qualifierEnds[cell] = qualifiers.offsets[ranks[cell] + 1];
+        cells.setValue(cell, batch.kinds[cell] === COMPOUND ? batch.columns[batch.values[cell]].pending!.delta : batch.values[cell]);
+      }
+      this.add(cells);
+      total += count;
+    }
+    return total;
   }
 
   flush(): void {

@@ -6,6 +6,7 @@ import { packError } from '../../base/errors.js';
 import { randomName, shellWord } from '../../base/names.js';
 import type { TaskContext } from '../../base/tasks.js';
 import { inlineContext } from '../../base/threads.js';
+import type { CellBatch } from '../../cell/batch.js';
 import { sharesOf } from '../../input/driver.js';
 import type { RecordPlan, Share } from '../../input/index.js';
 import type { Split } from '../../input/part.js';
@@ -110,9 +111,11 @@ export class SparkTask {
       if (!dealers.has(target)) dealers.set(target, new CellDealer(blocks, job.spec.targets[target].channels[0], job.spec.buckets, memoryBytes));
       return dealers.get(target)!;
     };
-    const cells = job.plan.properties.setting('reducers') === 0 ? this.tables.cells : deal;
+    const dealRun = async (target: number, batches: Iterable<CellBatch>): Promise<number> =>
+      deal(target, job.spec.taskMemoryBytes / job.spec.targets.length / 4).addRun(batches);
+    const { cells, addRun } = job.plan.properties.setting('reducers') === 0 ? this.tables : { cells: deal, addRun: dealRun };
     const debug = (line: string): void => blocks.write(DEBUG_CHANNEL, 0, 1, Buffer.from(line));
-    const counts = await runStep(new StepRun(job, this.step, { blocks, cells, debug, folder: this.folder }, this.context), feed);
+    const counts = await runStep(new StepRun(job, this.step, { blocks, cells, addRun, debug, folder: this.folder }, this.context), feed);
     for (const dealer of dealers.values()) dealer.flush();
     return counts;
   }

@@ -2,6 +2,7 @@
 import { inspect } from 'node:util';
 import { StoreError } from '../../base/errors.js';
 import type { TaskContext } from '../../base/tasks.js';
+import type { CellBatch } from '../../cell/batch.js';
 import type { CellSink } from '../../cell/loose-cells.js';
 import type { FlowRecord } from '../operations.js';
 import { describePipe, type Pipe } from '../pipe.js';
@@ -21,6 +22,8 @@ export interface TaskOutput {
   blocks: BlockSink;
   /** For the cells of one of the job's targets. */
   cells(target: number, memoryBytes: number): CellSink;
+  /** For Increments that are sorted and combined already. Returns how many there were. */
+  addRun(target: number, batches: Iterable<CellBatch>): Promise<number>;
   debug(line: string): void;
   /** Takes a roll-up's groups, on an engine whose tasks share memory. */
   keep?: (groups: PackedGroups) => void;
