@@ -4,7 +4,7 @@ import { isMainThread } from 'node:worker_threads';
 import type { Task, TaskContext } from '../../base/tasks.js';
 import type { Output } from '../../load/source.js';
 import type { TaskCounts } from '../report.js';
-import type { PackedGroups } from '../rollup/exchange.js';
+import type { SortedRollup } from '../rollup/sorted-groups.js';
 import { Spool, type Block } from '../shuffle/spool.js';
 import { Job, type JobSpec } from '../step/job.js';
 import { runStep, type Feed } from '../step/run-step.js';
@@ -26,7 +26,7 @@ export interface LocalResult {
   counts: TaskCounts;
   blocks: Block[];
   outputs: Output[];
-  kept: PackedGroups[];
+  kept: SortedRollup[];
 }
 
 /** A worker's console goes through the main thread, and loses its last lines when the flow fails. */
@@ -39,9 +39,9 @@ export async function runLocalTask(job: Job, { step, feed, scratch, staging, spo
   const blocks = new Spool(scratch, spoolBytes);
   const tables = new TableWriter(job.spec.targets, staging, context);
   try {
-    const kept: PackedGroups[] = [];
+    const kept: SortedRollup[] = [];
     const { cells, addRun } = tables;
-    const output = { blocks, cells, addRun, debug, folder: scratch, keep: (groups: PackedGroups) => void kept.push(groups) };
+    const output = { blocks, cells, addRun, debug, folder: scratch, keep: (groups: SortedRollup) => void kept.push(groups) };
     const counts = await runStep(new StepRun(job, job.plan.steps[step - 1], output, context), feed);
     counts.spilledBytes += blocks.spilledBytes;
     return { counts, blocks: blocks.blocks, outputs: await tables.finish(counts), kept };

@@ -5,7 +5,7 @@ import { runTasks } from '../../base/threads.js';
 import { readInput, threadsForInput, type ReadSummary } from '../../input/index.js';
 import type { Output } from '../../load/source.js';
 import { readingOf, type Plan, type Step } from '../plan/plan.js';
-import { divideGroups, type PackedGroups } from '../rollup/exchange.js';
+import type { SortedRollup } from '../rollup/sorted-groups.js';
 import { byBucket, readBlock, sizeOf, type Block } from '../shuffle/spool.js';
 import type { Feed } from '../step/run-step.js';
 import { idleTask, type Engine, type Execution, type Outcome } from './engine.js';
@@ -45,7 +45,7 @@ class LocalRun {
   private readonly summaries = new Map<Step, ReadSummary>();
   private outputs: Output[] = [];
   private blocks: Block[] = [];
-  private kept: PackedGroups[] = [];
+  private kept: SortedRollup[] = [];
 
   constructor(execution: Execution, moduleUrl: string | undefined) {
     this.execution = execution;
@@ -126,8 +126,8 @@ class LocalRun {
 
   private async write(_: Step, options: StepOptions): Promise<LocalResult[]> {
     const { job: { plan, spec }, staging } = this.execution;
-    const exchanges = this.kept.length > 0 ? divideGroups(this.kept, this.kept.length) : [];
-    const inputs = exchanges.map((exchange) => this.inputFor(plan.steps[0], { exchange }, exchanges.length));
+    const rollups = this.kept.splice(0);
+    const inputs = rollups.map((_, range) => this.inputFor(plan.steps[0], { exchange: { rollups, range, rangeCount: rollups.length } }, 1));
     const ranges = await runTasks(this.task, inputs, { inline: false, signal: options.signal });
     const runs = this.outputs.splice(0);
     const workspace = { ...options, folder: staging, memoryBytes: spec.taskMemoryBytes };

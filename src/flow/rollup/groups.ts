@@ -10,10 +10,9 @@ export interface Amounts {
   rare: { get(record: number): unknown };
 }
 
-export type GroupSums = Pick<Sums, 'small' | 'carried'>;
-
-/** A sort needs two ids and a key for each group. */
+/** What sorting takes for each group, and for each of its parts and sums. */
 const SORT_BYTES = 12;
+const SORT_BYTES_A_COLUMN = 8;
 
 export class Groups {
   /** Indexes of the key parts, each once. */
@@ -34,7 +33,7 @@ export class Groups {
   }
 
   get sizeBytes(): number {
-    return this.pairs.reduce((sum, table) => sum + table.sizeBytes, this.sums.sizeBytes + (SORT_BYTES + 4 * this.parts.length) * this.count);
+    return this.pairs.reduce((sum, table) => sum + table.sizeBytes, this.sums.sizeBytes + (SORT_BYTES + SORT_BYTES_A_COLUMN * (this.parts.length + this.measureCount)) * this.count);
   }
 
   /** `columns` has the records' ids for each key part. */
@@ -43,22 +42,20 @@ export class Groups {
     for (let measure = 0; measure < measures.length; measure++) this.addAmounts(ids, count, measure, measures[measure]);
   }
 
-  /** Adds the `chosen` groups of another table, whose keys are in `columns`. */
-  addSums(columns: readonly Int32Array[], valueCounts: readonly number[], { small, carried }: GroupSums, chosen: Int32Array): void {
-    const { measureCount } = this;
-    const ids = this.groupIds(columns, valueCounts, chosen.length);
-    const target = this.sums.small;
-    for (let index = 0; index < chosen.length; index++) {
-      for (let measure = 0; measure < measureCount; measure++) {
-        const from = chosen[index] * measureCount + measure;
-        const to = ids[index] * measureCount + measure;
-        // A sum of two that are empty stays -0, and so empty.
-        const sum = target[to] + small[from];
-        if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) target[to] = sum;
-        else this.sums.add(to, small[from]);
-        if (carried.size > 0 && carried.has(from)) this.sums.add(to, carried.get(from)!);
+  /** Takes the groups of a projection that has all of this one's parts. */
+  addGroups(source: Groups, valueCounts: readonly number[]): void {
+    const { measureCount, sums } = this;
+    const ids = this.groupIds(source.keyColumns(), valueCounts, source.count);
+    const [own, theirs] = [sums.small, source.sums.small];
+    for (let group = 0, from = 0; group < source.count; group++) {
+      for (let to = ids[group] * measureCount, end = to + measureCount; to < end; to++, from++) {
+        // Two empty sums give -0, which is empty.
+        const sum = own[to] + theirs[from];
+        if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) own[to] = sum;
+        else sums.add(to, theirs[from]);
       }
     }
+    for (const [from, sum] of source.sums.carried) sums.add(ids[Math.floor(from / measureCount)] * measureCount + (from % measureCount), sum);
   }
 
   /** At the index of each of its parts, the id of every group's value. */
@@ -67,7 +64,7 @@ export class Groups {
     let ids: Int32Array = identityOrder(this.count);
     for (let index = this.pairs.length; index > 0; index--) {
       columns[this.parts[index]] = gather(this.pairs[index - 1].rights, ids);
-      ids = gather(this.pairs[index - 1].lefts, ids);
+      ids = gather(this.pairs[index - 1].lefts, ids, ids);
     }
     columns[this.parts[0]] = ids;
     return columns;
@@ -106,8 +103,7 @@ export class Groups {
   }
 }
 
-export function gather(values: Int32Array, indexes: Int32Array): Int32Array {
-  const gathered = new Int32Array(indexes.length);
+export function gather(values: Int32Array, indexes: Int32Array, gathered: Int32Array = new Int32Array(indexes.length)): Int32Array {
   for (let index = 0; index < indexes.length; index++) gathered[index] = values[indexes[index]];
   return gathered;
 }

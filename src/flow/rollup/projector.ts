@@ -1,13 +1,12 @@
 // The map task of a roll-up: batches of bytes in, every projection's cells out, and no object for a record or a group.
 import { MAX_QUALIFIER_BYTES, MAX_ROW_BYTES } from '../../base/limits.js';
-import { identityOrder } from '../../base/sort-slices.js';
 import { narrow } from '../../cell/amount.js';
 import { CellMapper, MAX_BATCH_RECORDS, measuresOf, type FieldColumn, type RecordBatch } from '../../input/index.js';
 import type { StepRun } from '../step/step-run.js';
-import { packGroups, takeRanges, type Exchange, type PackedGroups } from './exchange.js';
-import { GroupCells, rankValues } from './group-cells.js';
+import { GroupCells, uniteValues, type Exchange } from './group-cells.js';
 import { Groups, type Amounts } from './groups.js';
 import { KeyColumn } from './key-column.js';
+import { sortRollup, type SortedRollup } from './sorted-groups.js';
 import type { RollupSpec } from './spec.js';
 import { WallClock } from './time-buckets.js';
 
@@ -18,16 +17,14 @@ interface Projection {
   row: number[];
   /** The parts of the row and the qualifier, each once. */
   parts: number[];
-  /** What it is summed from. A wider projection with the same first part is cut into the same ranges, so that sum can wait until after an exchange. */
-  from: 'records' | 'any wider' | 'same range';
+  /** Whether it is summed from a wider projection's groups, which are far fewer than the records. */
+  isDerived: boolean;
   /** What a load would do with these fields. It makes the Puts, and rejects the records whose keys are unfit. */
   mapper: CellMapper;
   target: number;
 }
 
-function isSource(wide: Projection, parts: readonly number[], from: Projection['from']): boolean {
-  return parts.every((part) => wide.parts.includes(part)) && (from === 'same range' ? wide.parts[0] === parts[0] : wide.from !== 'same range');
-}
+const covers = (wide: readonly number[], parts: readonly number[]): boolean => parts.every((part) => wide.includes(part));
 
 export class Projector {
   private readonly run: StepRun;
@@ -55,13 +52,12 @@ export class Projector {
     this.projections = spec.projections.map(({ table, row }): Projection => ({
       row,
       parts: [...new Set([...row, spec.qualifier ?? row[0]])],
-      from: 'records',
+      isDerived: false,
       mapper: new CellMapper({ row, qualifier: spec.qualifier, measures: spec.measures, scale, put: spec.put }),
       target: targets.findIndex((target) => target.table === table),
     })).sort((left, right) => right.parts.length - left.parts.length);
     for (const [index, projection] of this.projections.entries()) {
-      const hasSource = (from: Projection['from']): boolean => this.projections.slice(0, index).some((wide) => isSource(wide, projection.parts, from));
-      projection.from = (['same range', 'any wider'] as const).find(hasSource) ?? 'records';
+      projection.isDerived = this.projections.slice(0, index).some((wider) => covers(wider.parts, projection.parts));
     }
     this.reset();
   }
@@ -75,49 +71,43 @@ export class Projector {
     if (sizeBytes > this.memoryBytes) await this.flush();
   }
 
-  /** Hands all groups to the tables' sinks, and starts afresh. */
-  async flush(): Promise<void> {
-    this.hasFlushed = true;
-    this.derive('any wider');
-    if (!this.spec.put) await this.emit();
-    this.reset();
-  }
-
   /** Ends a map task. `keep` is given where other threads read the rest of the input, and can take groups over. */
-  async finish(keep: ((groups: PackedGroups) => void) | undefined): Promise<void> {
+  async finish(keep: ((groups: SortedRollup) => void) | undefined): Promise<void> {
     if (!keep || this.hasFlushed || this.spec.put) return this.flush();
-    this.derive('any wider');
-    this.run.counts.recordsOut += this.groups.reduce((sum, { count, measureCount }) => sum + count * measureCount, 0);
-    keep(packGroups(this.keys.map(({ values }) => values), this.groups));
+    const sorted = this.sort(SharedArrayBuffer);
+    this.run.counts.recordsOut += sorted.projections.reduce((sum, { small }) => sum + small.length, 0);
+    keep(sorted);
   }
 
-  /** Writes one range of the groups that the map tasks kept. */
-  async writeRanges({ packs, ranges }: Exchange): Promise<void> {
-    for (const pack of packs) {
-      this.run.counts.recordsIn += takeRanges(pack, ranges, this.keys.map(({ values }) => values), this.groups);
-      await this.run.context.pause();
+  /** Writes one range of sorted groups to the tables, and returns how many sums that took. */
+  async write(exchange: Exchange): Promise<number> {
+    const { counts, output } = this.run;
+    const values = uniteValues(exchange.rollups);
+    let sumCount = 0;
+    for (const [index, projection] of this.projections.entries()) {
+      const cells = new GroupCells(exchange, index, projection, this.spec, values);
+      sumCount += cells.sumCount;
+      counts.recordsOut += await output.addRun(projection.target, cells.batches());
     }
-    await this.emit();
+    return sumCount;
   }
 
-  /** Sums narrow projections from the smallest wider one, whose groups are far fewer than the records. */
-  private derive(from: 'any wider' | 'same range'): void {
-    const { groups, projections } = this;
-    for (const [index, projection] of projections.entries()) {
-      if (projection.from !== from) continue;
-      const wider = groups.filter((_, other) => other < index && isSource(projections[other], projection.parts, from));
-      const source = wider.reduce((best, next) => (next.count < best.count ? next : best));
-      groups[index].addSums(source.keyColumns(), this.keys.map(({ values }) => values.count), source.sums, identityOrder(source.count));
-    }
+  private async flush(): Promise<void> {
+    this.hasFlushed = true;
+    if (this.spec.put) this.reset();
+    else await this.write({ rollups: [this.sort(ArrayBuffer)], range: 0, rangeCount: 1 });
   }
 
-  private async emit(): Promise<void> {
-    const { run } = this;
-    this.derive('same range');
-    const parts = this.keys.map(({ values }) => rankValues(values));
-    for (const [index, { row, target }] of this.projections.entries()) {
-      run.counts.recordsOut += await run.output.addRun(target, new GroupCells(this.groups[index], row, this.spec, parts).batches());
+  /** Gives the groups in order, and starts afresh. A narrow projection is first summed from the smallest wider one. */
+  private sort(Memory: ArrayBufferConstructor | SharedArrayBufferConstructor): SortedRollup {
+    const { groups } = this;
+    const tables = this.keys.map(({ values }) => values);
+    this.reset();
+    for (const [index, { parts, isDerived }] of this.projections.entries()) {
+      const wider = groups.slice(0, index).filter((each) => covers(each.parts, parts));
+      if (isDerived) groups[index].addGroups(wider.reduce((best, next) => (next.count < best.count ? next : best)), tables.map(({ count }) => count));
     }
+    return sortRollup(tables, groups, Memory);
   }
 
   private reset(): void {
@@ -132,8 +122,8 @@ export class Projector {
     if (batch.rejectedCount > 0) measures = measures.map((amounts) => withoutRejected(amounts, batch));
     const columns = keys.map(({ ids }) => ids);
     const valueCounts = keys.map(({ values }) => values.count);
-    for (const [index, { from }] of this.projections.entries()) {
-      if (from === 'records') this.groups[index].addRecords(columns, valueCounts, measures, batch.count);
+    for (const [index, { isDerived }] of this.projections.entries()) {
+      if (!isDerived) this.groups[index].addRecords(columns, valueCounts, measures, batch.count);
     }
   }
 

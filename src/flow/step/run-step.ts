@@ -3,7 +3,7 @@ import { readRecords, type RecordBatch, type Share } from '../../input/index.js'
 import type { FlowRecord } from '../operations.js';
 import { readingOf } from '../plan/plan.js';
 import type { TaskCounts } from '../report.js';
-import type { Exchange } from '../rollup/exchange.js';
+import type { Exchange } from '../rollup/group-cells.js';
 import { Projector } from '../rollup/projector.js';
 import { sizeOf, type Block } from '../shuffle/spool.js';
 import type { DriverReading, FileReading, ReadContext } from '../sources.js';
@@ -21,7 +21,7 @@ export async function runStep(run: StepRun, feed: Feed): Promise<TaskCounts> {
   if ('share' in feed) await mapShare(run, feed.share);
   else if ('blocks' in feed) await reduceBlocks(run, feed.blocks);
   else if ('driver' in feed) await mapRecords(run, feed.driver);
-  else await new Projector(run, (readingOf(run.step) as FileReading).rollup!).writeRanges(feed.exchange);
+  else run.counts.recordsIn = await new Projector(run, (readingOf(run.step) as FileReading).rollup!).write(feed.exchange);
   return run.counts;
 }
 

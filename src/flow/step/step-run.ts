@@ -8,7 +8,7 @@ import type { FlowRecord } from '../operations.js';
 import { describePipe, type Pipe } from '../pipe.js';
 import { describeStep, type Step } from '../plan/plan.js';
 import type { TaskCounts } from '../report.js';
-import type { PackedGroups } from '../rollup/exchange.js';
+import type { SortedRollup } from '../rollup/sorted-groups.js';
 import { ORIGIN_WIDTH } from '../shuffle/entries.js';
 import type { Workspace } from '../shuffle/overflow.js';
 import type { BlockSink } from '../shuffle/spool.js';
@@ -26,7 +26,7 @@ export interface TaskOutput {
   addRun(target: number, batches: Iterable<CellBatch>): Promise<number>;
   debug(line: string): void;
   /** Takes a roll-up's groups, on an engine whose tasks share memory. */
-  keep?: (groups: PackedGroups) => void;
+  keep?: (groups: SortedRollup) => void;
   /** For the task's own temporary files. */
   folder: string;
 }
