@@ -25,7 +25,11 @@ export default defineConfig(
   {
     files: ['src/**/*.ts'],
     languageOptions: { parserOptions: { projectService: true } },
-    rules: { '@typescript-eslint/no-floating-promises': 'error', '@typescript-eslint/await-thenable': 'error' },
+    rules: {
+      '@typescript-eslint/no-floating-promises': 'error',
+      '@typescript-eslint/await-thenable': 'error',
+      'no-restricted-syntax': ['error', { selector: 'ExportNamedDeclaration > VariableDeclaration[kind!="const"]', message: 'The build copies exports: see scripts/fix-bindings.js.' }],
+    },
   },
   importsRunOneWay,
 );

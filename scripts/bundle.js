@@ -2,6 +2,7 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
 import { bundleNativeFree } from '../native-free/bundle.js';
+import { fixBindings } from './fix-bindings.js';
 
 const shared = { bundle: true, format: 'esm', platform: 'node', target: 'node20', minifySyntax: true, logLevel: 'warning' };
 
@@ -27,4 +28,5 @@ await build({
   define: { WORKER_ENTRY: '"./worker.js"' },
 });
 await bundleNativeFree(shared);
+for (const name of readdirSync('dist')) if (name.endsWith('.js')) fixBindings(`dist/${name}`);
 if (existsSync('dist/cli.js')) chmodSync('dist/cli.js', 0o755);

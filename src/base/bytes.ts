@@ -112,11 +112,17 @@ function copyWords(source: DataView, start: number, end: number, target: DataVie
   for (; start < end; start += 4, at += 4) target.setInt32(at, source.getInt32(start, true), true);
 }
 
+/** Math.min compiles to a branch, which the lengths of keys would send the wrong way half the time. */
+export function least(left: number, right: number): number {
+  const difference = (left - right) | 0;
+  return (right + (difference & (difference >> 31))) | 0;
+}
+
 /** How many of the first `most` bytes two slices share. */
 export function sharedLength(left: DataView, leftStart: number, right: DataView, rightStart: number, most: number): number {
-  for (let offset = 0; offset < most; offset += 4) {
-    const difference = left.getInt32(leftStart + offset) ^ right.getInt32(rightStart + offset);
-    if (difference !== 0) return Math.min(most, offset + (Math.clz32(difference) >> 3));
+  for (let offset = 0; offset < most; offset = (offset + 4) | 0) {
+    const difference = left.getInt32((leftStart + offset) | 0) ^ right.getInt32((rightStart + offset) | 0);
+    if (difference !== 0) return least(most, offset + (Math.clz32(difference) >> 3));
   }
   return most;
 }
@@ -125,9 +131,15 @@ export function sharedLength(left: DataView, leftStart: number, right: DataView,
 export function compareBytes(left: DataView, leftStart: number, leftEnd: number, right: DataView, rightStart: number, rightEnd: number): number {
   const leftLength = leftEnd - leftStart;
   const rightLength = rightEnd - rightStart;
-  const most = Math.min(leftLength, rightLength);
+  const most = least(leftLength, rightLength);
   const shared = sharedLength(left, leftStart, right, rightStart, most);
   return shared === most ? leftLength - rightLength : left.getUint8(leftStart + shared) - right.getUint8(rightStart + shared);
+}
+
+/** The first 30 bits of a slice, padded with zeros. Where two heads differ, their difference orders the slices and cannot overflow. */
+export function headOf(view: DataView, start: number, end: number): number {
+  const missing = (4 - end + start) & ((end - start - 4) >> 31);
+  return (view.getInt32(start) >>> 2) & (-1 << (missing << 2) << (missing << 2) >> 2);
 }
 
 /** The least key that is greater than every key with this prefix, or undefined if there is none. */

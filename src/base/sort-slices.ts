@@ -1,5 +1,5 @@
 // A most-significant-byte radix sort of byte strings.
-import { compareBytes, sharedLength, type Slab } from './bytes.js';
+import { compareBytes, least, sharedLength, type Slab } from './bytes.js';
 
 /** Groups up to this size are sorted by insertion. */
 const SMALL_GROUP = 10;
@@ -48,7 +48,7 @@ function commonLength(view: DataView, offsets: Int32Array, ids: Int32Array, star
   let length = offsets[ids[start] + 1] - first;
   for (let index = end - 1; index > start && length > 0; index--) {
     const at = offsets[ids[index]] + depth;
-    length = sharedLength(view, first, view, at, Math.min(length, offsets[ids[index] + 1] - at));
+    length = sharedLength(view, first, view, at, least(length, offsets[ids[index] + 1] - at));
   }
   return length;
 }

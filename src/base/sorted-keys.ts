@@ -1,4 +1,4 @@
-import { compareBytes, sharedLength, type Slab } from './bytes.js';
+import { compareBytes, headOf, sharedLength, type Slab } from './bytes.js';
 
 const UNSET = -1;
 
@@ -53,10 +53,4 @@ export class SortedKeys {
   bytesOf(key: number): Buffer {
     return this.slab.copy(this.offsets[key], this.offsets[key + 1]);
   }
-}
-
-/** The first 30 bits of a slice, padded with zeros, so that the difference of two cannot overflow. */
-function headOf(view: DataView, start: number, end: number): number {
-  const word = view.getInt32(start);
-  return (end - start >= 4 ? word : word & ~(-1 >>> ((end - start) << 3))) >>> 2;
 }

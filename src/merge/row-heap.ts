@@ -3,7 +3,7 @@
 // A code says where a key first differs from the last winner, and its byte there. Of two such keys the one with the
 // smaller code is smaller, so most matches compare two integers and never touch the keys' long common prefix. Front
 // coding gives each next key's code for nothing, and the code 0 marks another run's copy of the same row.
-import { sharedLength } from '../base/bytes.js';
+import { least, sharedLength } from '../base/bytes.js';
 import { MAX_ROW_BYTES } from '../base/limits.js';
 import type { CellBatch } from '../cell/batch.js';
 
@@ -87,7 +87,7 @@ export class RowHeap {
     const leftEnd = leftBatch.keyOffsets[leftRow + 1];
     const rightStart = rightBatch.keyOffsets[rightRow];
     const rightEnd = rightBatch.keyOffsets[rightRow + 1];
-    const most = Math.min(leftEnd - leftStart, rightEnd - rightStart) - known;
+    const most = least(leftEnd - leftStart, rightEnd - rightStart) - known;
     const shared = known + sharedLength(leftView, leftStart + known, rightView, rightStart + known, most);
     const leftCode = codeOf(leftView, leftStart, leftEnd, shared);
     const rightCode = codeOf(rightView, rightStart, rightEnd, shared);

@@ -9,7 +9,6 @@ import { mayContain } from '../storefile/bloom.js';
 import { FileSearch, type Probe } from '../storefile/file-search.js';
 import { compareKeys } from '../storefile/key-range.js';
 import { type OpenRun, seekFile } from '../storefile/run-cursor.js';
-import type { StoreFile } from '../storefile/store-file.js';
 import { HeldRuns } from './open-files.js';
 
 export type IgnoredListener = (name: FamilyName, row: Buffer, qualifier: Buffer) => void;
@@ -27,40 +26,27 @@ function keep(outcome: number): boolean {
   return (outcome & ROW_CLEARED) === 0 && (kind === INCREMENT || (kind === COMPOUND && column!.versions.length === 0));
 }
 
-/** The run and the file within it of each that the bloom filters let through, and a search for each. */
-let candidateRuns = new Int32Array(0);
-let candidateFiles = new Int32Array(0);
+/** One for each file that the bloom filters let through. */
 const searches: FileSearch[] = [];
-
-function makeRoom(runCount: number): void {
-  candidateRuns = new Int32Array(2 * runCount);
-  candidateFiles = new Int32Array(2 * runCount);
-  while (searches.length < 2 * runCount) searches.push(new FileSearch());
-}
 
 /** Searches the runs from the newest back, and returns whether older ones can still matter. */
 function searchRuns(runs: OpenRun[], probe: Probe): boolean {
-  if (searches.length < runs.length) makeRoom(runs.length);
+  while (searches.length < runs.length) searches.push(new FileSearch());
   let count = 0;
   let isOpen = true;
   for (let run = runs.length - 1; run >= 0 && isOpen; run--) {
     const { files, hidesBefore } = runs[run];
-    const file = (candidateFiles[count] = seekFile(files, probe.row, files.length - 1));
-    candidateRuns[count] = run;
-    if (files.length > 0) count += mayContain(files[file].bloom, probe.firstHalf, probe.secondHalf);
-    if (hidesBefore) isOpen = compareKeys(probe.qualifier, hidesBefore) >= 0;
+    const fileNumber = files.length > 1 ? seekFile(files, probe.row, files.length - 1) : 0;
+    searches[count].run = run;
+    searches[count].fileNumber = fileNumber;
+    if (files.length > 0) count += mayContain(files[fileNumber].bloom, probe.firstHalf, probe.secondHalf);
+    if (hidesBefore !== undefined) isOpen = compareKeys(probe.qualifier, hidesBefore) >= 0;
   }
-  for (let at = 0; at < count; at++) searches[at].locate(candidate(runs, at), probe);
-  for (let at = 0; at < count; at++) searches[at].fetch(candidate(runs, at));
+  for (let at = 0; at < count; at++) searches[at].locate(runs[searches[at].run], probe);
+  for (let at = 0; at < count; at++) searches[at].fetch();
   for (let at = 0; at < count; at++) searches[at].narrow(probe);
-  for (let at = 0; at < count; at++) {
-    if (!keep(searches[at].finish(candidate(runs, at), probe, runs[candidateRuns[at]].time, found[foundCount]))) return false;
-  }
+  for (let at = 0; at < count; at++) if (!keep(searches[at].finish(runs[searches[at].run], probe, found[foundCount]))) return false;
   return isOpen;
-}
-
-function candidate(runs: OpenRun[], at: number): StoreFile {
-  return runs[candidateRuns[at]].files[candidateFiles[at]];
 }
 
 /** What reads see of a family: its runs, and above them its parts of the memstores. */

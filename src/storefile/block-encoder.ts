@@ -1,4 +1,4 @@
-import { copyBytes, sharedLength, Slab } from '../base/bytes.js';
+import { copyBytes, least, sharedLength, Slab } from '../base/bytes.js';
 import type { CellBatch } from '../cell/batch.js';
 import { type Column, COMPOUND, packColumn } from '../cell/column.js';
 import * as layout from './block-layout.js';
@@ -62,13 +62,13 @@ export class BlockEncoder {
     const { lastKey } = this;
     const cellShift = this.cellCount - cellOffsets[first];
     let row = first;
-    let shared = sharedLength(lastKey.view, 0, view, keyOffsets[row], Math.min(lastKey.length, keyOffsets[row + 1] - keyOffsets[row]));
+    let shared = sharedLength(lastKey.view, 0, view, keyOffsets[row], least(lastKey.length, keyOffsets[row + 1] - keyOffsets[row]));
     for (;;) {
       const start = keyOffsets[row];
       const next = keyOffsets[row + 1];
       this.addRow(view, start, next, shared, cleared[row], cellShift + cellOffsets[row]);
       if (++row === end || this.isFullFor(cellOffsets[row + 1] - cellOffsets[row], cellShift + cellOffsets[row])) break;
-      shared = sharedLength(view, start, view, next, Math.min(next - start, keyOffsets[row + 1] - next));
+      shared = sharedLength(view, start, view, next, least(next - start, keyOffsets[row + 1] - next));
     }
     lastKey.length = 0;
     lastKey.append(view, keyOffsets[row - 1], keyOffsets[row]);
@@ -255,14 +255,14 @@ function moveExceptions(values: Float64Array, count: number, firstExceptionCode:
 }
 
 function packNarrowest(view: DataView, list: number, at: number, values: Int32Array, count: number): number {
-  let least = count > 0 ? values[0] : 0;
-  let most = least;
+  let minimum = count > 0 ? values[0] : 0;
+  let most = minimum;
   for (let index = 1; index < count; index++) {
     const value = values[index];
-    if (value < least) least = value;
+    if (value < minimum) minimum = value;
     if (value > most) most = value;
   }
-  return packList(view, list, at, values, count, least, 32 - Math.clz32(most - least));
+  return packList(view, list, at, values, count, minimum, 32 - Math.clz32(most - minimum));
 }
 
 /** The width that makes codes and exceptions smallest together. `counts` says how many codes need each number of bits. */

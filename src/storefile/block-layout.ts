@@ -71,32 +71,40 @@ export function packList(view: DataView, list: number, at: number, values: Int32
   return at + (pendingBits > 0 ? 1 : 0);
 }
 
-/** A byte at or near an element, for a caller that only wants its cache line fetched. */
-export function touchElement(view: DataView, base: number, list: number, index: number): number {
-  return view.getUint8(base + view.getUint16(base + list, true) + ((index * view.getUint8(base + list + 4)) >> 3));
+export function listStart(view: DataView, base: number, list: number): number {
+  return base + view.getUint16(base + list, true);
+}
+
+export function listMinimum(view: DataView, base: number, list: number): number {
+  return view.getUint16(base + list + 2, true);
+}
+
+export function listWidth(view: DataView, base: number, list: number): number {
+  return view.getUint8(base + list + 4);
+}
+
+/** An element less its list's minimum. A loop reads the descriptor once and then calls this. */
+export function bitsAt(view: DataView, start: number, width: number, index: number): number {
+  const bit = Math.imul(index, width);
+  return (view.getInt32((start + (bit >> 3)) | 0, true) >> (bit & 7)) & ~(-1 << width);
 }
 
 /** Reads one element of a list of the block at `base`. */
 export function readElement(view: DataView, base: number, list: number, index: number): number {
   const place = view.getInt32(base + list, true);
-  const width = view.getUint8(base + list + 4);
-  const bit = index * width;
-  return (place >>> 16) + ((view.getInt32(base + (place & 0xffff) + (bit >> 3), true) >> (bit & 7)) & ((1 << width) - 1));
+  return (place >>> 16) + bitsAt(view, base + (place & 0xffff), listWidth(view, base, list), index);
 }
 
 /** The value of all the list's elements, or -1 if they may differ. */
 export function constantOf(view: DataView, base: number, list: number): number {
-  return view.getUint8(base + list + 4) === 0 ? view.getUint16(base + list + 2, true) : -1;
+  return listWidth(view, base, list) === 0 ? listMinimum(view, base, list) : -1;
 }
 
 /** Reads `count` elements from `first` on into the start of `target`. */
 export function unpackList(view: DataView, base: number, list: number, first: number, count: number, target: Int32Array): void {
-  const at = base + view.getUint16(base + list, true);
-  const minimum = view.getUint16(base + list + 2, true);
-  const width = view.getUint8(base + list + 4);
-  const mask = (1 << width) - 1;
+  const start = listStart(view, base, list);
+  const minimum = listMinimum(view, base, list);
+  const width = listWidth(view, base, list);
   if (width === 0) target.fill(minimum, 0, count);
-  else for (let index = 0, bit = first * width; index < count; index++, bit += width) {
-    target[index] = minimum + ((view.getInt32(at + (bit >> 3), true) >> (bit & 7)) & mask);
-  }
+  else for (let index = 0; index < count; index++) target[index] = minimum + bitsAt(view, start, width, (first + index) | 0);
 }
