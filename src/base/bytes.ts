@@ -19,11 +19,11 @@ export class Slab {
   bytes: Buffer;
   view: DataView;
   capacity: number;
-  /** How many bytes are in use, for owners that append. */
+  /** How many bytes are in use, for owners that append. Never set it from a double: V8 would then keep it as one in every slab. */
   length = 0;
 
   constructor(capacity = 64) {
-    this.capacity = capacity;
+    this.capacity = capacity | 0;
     this.bytes = Buffer.allocUnsafeSlow(capacity + SLACK_BYTES);
     this.view = viewOf(this.bytes);
   }

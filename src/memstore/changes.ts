@@ -48,9 +48,9 @@ export interface AssumedScale extends FamilyName {
 export class Changes {
   readonly slab: Slab;
   scales: AssumedScale[] = [];
-  private destination: Destination | undefined;
+  private destination: Destination | undefined = undefined;
   /** The scale that was last noted for the destination. */
-  private scale: number | undefined;
+  private scale: number | undefined = undefined;
 
   constructor(capacity: number) {
     this.slab = new Slab(capacity);

@@ -55,7 +55,7 @@ export class Merge {
   private sources: Source[] = [];
   private readonly heap: RowHeap;
   private readonly union = new QualifierUnion();
-  private qualifiers: Qualifiers | undefined;
+  private qualifiers: Qualifiers | undefined = undefined;
   private output: CellBatch | undefined = CellBatch.take();
   /** The sources that have the current row. The heap has already moved each past it. */
   private readonly parts: Source[] = [];

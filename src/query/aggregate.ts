@@ -96,7 +96,7 @@ class TopGroups {
   private readonly count: number;
   private groups: Group[] = [];
   /** The last of the best, once there are enough. What is not better than it cannot be among them. */
-  private cutoff: { key: Slab; sum: Integer } | undefined;
+  private cutoff: { key: Slab; sum: Integer } | undefined = undefined;
 
   constructor(count: number) {
     this.count = count;

@@ -35,9 +35,9 @@ export function mergedFamilies({ families, now }: View, query: Query): MergedFam
 export class BatchScan {
   readonly view: View;
   private readonly query: Query;
-  private merge: Merge | undefined;
-  private reversed: Generator<CellBatch> | undefined;
-  private selected: CellBatch | undefined;
+  private merge: Merge | undefined = undefined;
+  private reversed: Generator<CellBatch> | undefined = undefined;
+  private selected: CellBatch | undefined = undefined;
   private cellsLeft: number;
   private isClosed = false;
 

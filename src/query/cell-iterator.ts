@@ -19,13 +19,13 @@ export class CellIterator implements IterableIterator<Cell> {
   private readonly scan: BatchScan;
   private batch = NO_BATCH;
   /** All the batch's keys as one string, if they are ASCII. Slicing it is many times quicker than decoding each. */
-  private keyText: string | undefined;
-  private qualifiers: Qualifiers | undefined;
+  private keyText: string | undefined = undefined;
+  private qualifiers: Qualifiers | undefined = undefined;
   private namesByFamily: ColumnNames[] = [];
   private names: ColumnNames = [];
   private row = -1;
   private rowText = '';
-  private rowBytes: Buffer | undefined;
+  private rowBytes: Buffer | undefined = undefined;
   private family = -1;
   private scale = 0;
   /** The highest kind of cell whose number is its value as it stands, in this row. */

@@ -7,12 +7,12 @@ export type Value = any;
 /** One version of one column. */
 export class Cell {
   /** The row key as text. The parts of a tuple are joined by NUL. */
-  declare readonly row: string;
+  readonly row: string;
   /** `family:qualifier`. */
-  declare readonly column: string;
-  declare readonly value: Value;
+  readonly column: string;
+  readonly value: Value;
   /** When it was last written, in milliseconds. */
-  declare readonly timestamp: number;
+  readonly timestamp: number;
 
   constructor(row: string, column: string, value: Value, timestamp: number) {
     this.row = row;

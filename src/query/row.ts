@@ -108,9 +108,9 @@ export class RowIterator implements IterableIterator<Row> {
   private readonly spill: RowSpill;
   private query: Query;
   private rowsLeft: number;
-  private cells: CellIterator | undefined;
+  private cells: CellIterator | undefined = undefined;
   /** The first cell of the next row, if it has been read. */
-  private ahead: Cell | undefined;
+  private ahead: Cell | undefined = undefined;
   private isClosed = false;
 
   constructor(view: View, query: Query, memoryBytes: number, spill: RowSpill) {

@@ -59,7 +59,7 @@ export class Family implements FamilyName {
   /** Oldest first. */
   readonly memory: MemoryFamily[];
   readonly onIgnored: IgnoredListener;
-  private fold: Fold | undefined;
+  private fold: Fold | undefined = undefined;
 
   /** It takes over one use of `held`. */
   constructor({ table, family }: FamilyName, options: FamilyOptions, held: HeldRuns, memory: MemoryFamily[], onIgnored: IgnoredListener) {

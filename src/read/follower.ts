@@ -10,7 +10,7 @@ const FRESH_MILLISECONDS = 100;
 
 export class Follower {
   private readonly contents: Contents;
-  private manifestBytes: Buffer | undefined;
+  private manifestBytes: Buffer | undefined = undefined;
   private refreshedAt = -Infinity;
 
   constructor(contents: Contents) {

@@ -51,16 +51,20 @@ export class Combiner {
   private appendRows(cells: LooseCells, first: number, end: number): number {
     const { rowView, rowStarts, rowEnds } = cells;
     const { rowIds, table: { rows } } = this;
-    for (let index = first, order = this.compareWithLastRow(cells, first); order >= 0; ) {
-      const start = rowStarts[index];
-      const stop = rowEnds[index];
-      if (order > 0) rows.append(rowView, start, stop);
-      rowIds[index] = rows.count - 1;
-      first = ++index;
-      if (index === end) break;
-      order = compareBytes(rowView, rowStarts[index], rowEnds[index], rowView, start, stop);
+    const firstOrder = this.compareWithLastRow(cells, first);
+    let row = rows.count - 1;
+    let index = first;
+    for (let start = -1, stop = -1; index < end; index++) {
+      if (rowStarts[index] !== start || rowEnds[index] !== stop) {
+        const order = index === first ? firstOrder : compareBytes(rowView, rowStarts[index], rowEnds[index], rowView, start, stop);
+        if (order < 0) break;
+        start = rowStarts[index];
+        stop = rowEnds[index];
+        if (order > 0) row = rows.append(rowView, start, stop);
+      }
+      rowIds[index] = row;
     }
-    return first;
+    return index;
   }
 
   private internRows({ rowView, rowStarts, rowEnds, count }: LooseCells, first: number): void {

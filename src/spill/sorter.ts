@@ -32,11 +32,11 @@ export class Sorter implements CellSink {
   private readonly options: SorterOptions;
   private readonly context: TaskContext;
   private readonly runs: WrittenFile[][] = [];
-  private writer: RunWriter | undefined;
-  private lastWrittenRow: Buffer | undefined;
+  private writer: RunWriter | undefined = undefined;
+  private lastWrittenRow: Buffer | undefined = undefined;
   private readonly combiner = new Combiner();
   private readonly budgetBytes: number;
-  private partitions: Partitions | undefined;
+  private partitions: Partitions | undefined = undefined;
   /** The cells of this sorted stretch that have left the table. */
   private streamedCells = 0;
 

@@ -12,8 +12,8 @@ export class ParsedColumn {
   readonly qualifier: Slab;
   readonly serial = ++lastSerial;
   /** Its family in `tables`, which is looked up again when the store's map of tables is another. */
-  family: Family | undefined;
-  tables: Map<string, Family[]> | undefined;
+  family: Family | undefined = undefined;
+  tables: Map<string, Family[]> | undefined = undefined;
 
   constructor(destination: Destination, qualifier: Slab) {
     this.destination = destination;

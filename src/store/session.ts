@@ -32,7 +32,7 @@ export class Session implements ReadSource {
   /** Scales that a `configure` will have set by the time that a later write is committed. */
   readonly promisedScales = new Map<string, number>();
   private readonly jobs = new Set<Promise<unknown>>();
-  private closing: Promise<void> | undefined;
+  private closing: Promise<void> | undefined = undefined;
 
   constructor(folder: string, settings: Settings) {
     this.settings = settings;

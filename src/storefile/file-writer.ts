@@ -25,6 +25,7 @@ export class FileWriter {
   private readonly index = new BlockIndexBuilder();
   private readonly output = new Slab(1 << 15);
   private writtenBytes = 0;
+  /** In 32 bits with a sign. */
   private checksumSum = 0;
 
   constructor(target: FileTarget, label?: Label) {
@@ -82,7 +83,7 @@ export class FileWriter {
 
   private sealPiece(start: number): Extent {
     const offset = this.writtenBytes + start;
-    this.checksumSum = (this.checksumSum + seal(this.output, start, offset)) >>> 0;
+    this.checksumSum = (this.checksumSum + seal(this.output, start, offset)) | 0;
     return [offset, this.output.length - start];
   }
 

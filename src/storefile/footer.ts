@@ -74,7 +74,7 @@ export function readSealed(source: FileSource, [offset, length]: Extent): Slab {
   const slab = new Slab(length);
   source.read(slab.bytes.subarray(0, length), offset);
   checkSeal(slab.bytes, 0, length, source.path, offset);
-  slab.length = length - CHECKSUM_BYTES;
+  slab.length = (length - CHECKSUM_BYTES) | 0;
   return slab;
 }
 

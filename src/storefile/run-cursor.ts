@@ -45,17 +45,17 @@ export class RunCursor {
   private readonly wanted: KeyRange[] | undefined;
   private readonly mostReadBytes: number;
   private fileNumber: number;
-  private file: StoreFile | undefined;
+  private file: StoreFile | undefined = undefined;
   private block = 0;
   private firstBlock = 0;
   private lastBlock = -1;
   private blocksRead = 0;
-  private dictionary: Dictionary | undefined;
+  private dictionary: Dictionary | undefined = undefined;
   private dictionaryNumber = -1;
   /** 1 for each rank of the dictionary that is wanted. */
-  private wantedRanks: Uint8Array | undefined;
+  private wantedRanks: Uint8Array | undefined = undefined;
   /** Bytes read ahead, and where in the file they start. */
-  private ahead: Slab | undefined;
+  private ahead: Slab | undefined = undefined;
   private aheadOffset = 0;
   /** Where the current block starts in its view. */
   private base = 0;

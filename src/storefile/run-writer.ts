@@ -15,7 +15,7 @@ export class RunWriter {
   private readonly folder: string;
   private readonly label: Label | undefined;
   private readonly files: WrittenFile[] = [];
-  private current: { name: string; file: DiskFile; writer: FileWriter } | undefined;
+  private current: { name: string; file: DiskFile; writer: FileWriter } | undefined = undefined;
 
   constructor(folder: string, label?: Label) {
     this.folder = folder;

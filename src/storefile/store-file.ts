@@ -20,8 +20,8 @@ export class StoreFile {
   readonly lastRow: Slab;
   readonly cache: BlockCache | undefined;
   private readonly counts: CacheCounts;
-  private loaded: Contents | undefined;
-  private bloomWords: Int32Array | undefined;
+  private loaded: Contents | undefined = undefined;
+  private bloomWords: Int32Array | undefined = undefined;
 
   /** A file without a cache is meant to be read once, from start to end. */
   constructor(source: FileSource, info: FileInfo, cache?: BlockCache, counts: CacheCounts = { hits: 0, misses: 0 }) {

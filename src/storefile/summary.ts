@@ -12,7 +12,7 @@ export type Summary = Pick<Footer, 'firstRow' | 'lastRow' | 'rows' | 'cells' | '
 export class SummaryBuilder {
   rows = 0;
   readonly lastRow = new Slab();
-  private firstRow: Buffer | undefined;
+  private firstRow: Buffer | undefined = undefined;
   private cells = 0;
   private increments = 0;
   private rowHashes = new Int32Array(64);
