@@ -55,18 +55,22 @@ export class ByteTable {
     for (let first = 0; first < count; first += CANDIDATES.length) {
       const end = Math.min(count, first + CANDIDATES.length);
       for (let index = first; index < end; index++) ids[index] = hashKey(view, starts[index], ends[index]);
-      this.findCandidates(ids, first, end - first);
+      this.findCandidates(starts, ends, ids, first, end - first);
       this.confirmCandidates(view, starts, ends, ids, first, end);
     }
   }
 
   /** JavaScript has no prefetch. Loops of plain reads do the same, as no branch stands between one read and the next. */
-  private findCandidates(hashes: Int32Array, first: number, count: number): void {
+  private findCandidates(starts: Int32Array, ends: Int32Array, hashes: Int32Array, first: number, count: number): void {
     const { slots, offsets, slab: { bytes } } = this;
     const mask = slots.length - 2;
     for (let index = 0; index < count; index++) CANDIDATES[index] = slots[((hashes[first + index] << 1) & mask) + 1];
     for (let index = 0; index < count; index++) CANDIDATE_ENDS[index] = offsets[CANDIDATES[index]];
-    for (let index = 0; index < count; index++) FETCHED[index] = bytes[CANDIDATE_ENDS[index]];
+    for (let index = 0; index < count; index++) {
+      const end = CANDIDATE_ENDS[index];
+      const start = end - ends[first + index] + starts[first + index];
+      FETCHED[index] = bytes[end] | bytes[start & ~(start >> 31)];
+    }
   }
 
   /** Turns the hashes in `ids` into ids. Most strings are the one in their first slot. */

@@ -130,3 +130,11 @@ t.test('generate feeds rollup through a pipe, and misuse changes nothing', async
   const { byStatus } = JSON.parse(readFileSync(at('totals.json'), 'utf8'));
   t.strictSame((await cellsIn(at('store'), 'statuses')).statuses, Object.entries(byStatus).map(([status, { count }]) => [status, 'c:count', count]));
 });
+
+t.test('projections that share a table while they are small stay right when they grow', async (t) => {
+  const events = Array.from({ length: 50_000 }, (_, index) => ({ a: `a${index < 5000 ? index % 3 : index % 251}`, b: `b${index < 5000 ? 0 : index % 199}` }));
+  const at = folderFor(t, { 'in.csv': `a,b\n${events.map(({ a, b }) => `${a},${b}\n`).join('')}` });
+  await new LocalConnector().rollup(at('store'), at('in.csv'), { by: { a: 'a', b: 'b' }, count: true }).run();
+  const tables = await cellsIn(at('store'), 'a', 'b');
+  for (const field of ['a', 'b']) t.strictSame(sorted(tables[field]), model(events, [field], () => [['c:count', 1]]));
+});

@@ -1,14 +1,10 @@
 // The groups of one projection, keyed by the ids of their parts.
 import { identityOrder } from '../../base/sort-slices.js';
-import type { Integer } from '../../cell/amount.js';
 import { Sums } from '../shuffle/sums.js';
 import { PairGrid } from './pair-grid.js';
 
-/** One measure of many records. NaN means a value in `rare`, or none. */
-export interface Amounts {
-  units: Float64Array;
-  rare: { get(record: number): unknown };
-}
+/** The measures of many records or groups, laid out as in Groups. */
+export type Amounts = Pick<Sums, 'small' | 'carried'>;
 
 /** What sorting takes for each group, and for each of its parts and sums. */
 const SORT_BYTES = 12;
@@ -36,26 +32,20 @@ export class Groups {
     return this.pairs.reduce((sum, table) => sum + table.sizeBytes, this.sums.sizeBytes + (SORT_BYTES + SORT_BYTES_A_COLUMN * (this.parts.length + this.measureCount)) * this.count);
   }
 
-  /** `columns` has the records' ids for each key part. */
-  addRecords(columns: readonly Int32Array[], valueCounts: readonly number[], measures: readonly Amounts[], count: number): void {
-    const ids = this.groupIds(columns, valueCounts, count);
-    for (let measure = 0; measure < measures.length; measure++) this.addAmounts(ids, count, measure, measures[measure]);
-  }
-
-  /** Takes the groups of a projection that has all of this one's parts. */
-  addGroups(source: Groups, valueCounts: readonly number[]): void {
+  /** Adds records, or the groups of a wider projection. `columns` has their ids for each key part. */
+  add(columns: readonly Int32Array[], valueCounts: readonly number[], { small: amounts, carried }: Amounts, count: number): void {
     const { measureCount, sums } = this;
-    const ids = this.groupIds(source.keyColumns(), valueCounts, source.count);
-    const [own, theirs] = [sums.small, source.sums.small];
-    for (let group = 0, from = 0; group < source.count; group++) {
-      for (let to = ids[group] * measureCount, end = to + measureCount; to < end; to++, from++) {
+    const ids = this.groupIds(columns, valueCounts, count);
+    const { small } = sums;
+    for (let index = 0, from = 0; index < count; index++) {
+      for (let to = Math.imul(ids[index], measureCount), end = (to + measureCount) | 0; to < end; to++, from = (from + 1) | 0) {
         // Two empty sums give -0, which is empty.
-        const sum = own[to] + theirs[from];
-        if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) own[to] = sum;
-        else sums.add(to, theirs[from]);
+        const sum = small[to] + amounts[from];
+        if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) small[to] = sum;
+        else sums.add(to, amounts[from]);
       }
     }
-    for (const [from, sum] of source.sums.carried) sums.add(ids[Math.floor(from / measureCount)] * measureCount + (from % measureCount), sum);
+    for (const [from, sum] of carried) sums.add(ids[Math.floor(from / measureCount)] * measureCount + (from % measureCount), sum);
   }
 
   /** At the index of each of its parts, the id of every group's value. */
@@ -84,22 +74,6 @@ export class Groups {
     }
     this.sums.reserve(this.count * this.measureCount);
     return ids;
-  }
-
-  private addAmounts(ids: Int32Array, count: number, measure: number, { units, rare }: Amounts): void {
-    const { sums, measureCount } = this;
-    const { small } = sums;
-    for (let record = 0; record < count; record++) {
-      const index = ids[record] * measureCount + measure;
-      const sum = small[index] + units[record];
-      // NaN fails this test too.
-      if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) {
-        small[index] = sum + 0;
-        continue;
-      }
-      const value = Number.isNaN(units[record]) ? rare.get(record) : units[record];
-      if (value !== undefined) sums.add(index, value as Integer);
-    }
   }
 }
 

@@ -1,10 +1,11 @@
 // The map task of a roll-up: batches of bytes in, every projection's cells out, and no object for a record or a group.
 import { MAX_QUALIFIER_BYTES, MAX_ROW_BYTES } from '../../base/limits.js';
-import { narrow } from '../../cell/amount.js';
+import { narrow, type Integer } from '../../cell/amount.js';
 import { CellMapper, MAX_BATCH_RECORDS, measuresOf, type FieldColumn, type RecordBatch } from '../../input/index.js';
 import type { StepRun } from '../step/step-run.js';
+import { Cube } from './cube.js';
 import { GroupCells, uniteValues, type Exchange } from './group-cells.js';
-import { Groups, type Amounts } from './groups.js';
+import type { Amounts } from './groups.js';
 import { KeyColumn } from './key-column.js';
 import { sortRollup, type SortedRollup } from './sorted-groups.js';
 import type { RollupSpec } from './spec.js';
@@ -17,14 +18,15 @@ interface Projection {
   row: number[];
   /** The parts of the row and the qualifier, each once. */
   parts: number[];
-  /** Whether it is summed from a wider projection's groups, which are far fewer than the records. */
-  isDerived: boolean;
   /** What a load would do with these fields. It makes the Puts, and rejects the records whose keys are unfit. */
   mapper: CellMapper;
   target: number;
 }
 
-const covers = (wide: readonly number[], parts: readonly number[]): boolean => parts.every((part) => wide.includes(part));
+/** Adding 0 turns -0, which would stand for no amount, into 0. */
+function spread(units: Float64Array, count: number, target: Float64Array, first: number, step: number): void {
+  for (let record = 0; record < count; record++) target[first + record * step] = units[record] + 0;
+}
 
 export class Projector {
   private readonly run: StepRun;
@@ -33,32 +35,30 @@ export class Projector {
   private readonly clock: WallClock;
   /** Widest first, so that each comes after any that it can be derived from. */
   private readonly projections: Projection[];
-  private readonly ones: Amounts;
+  /** The units of a count. */
+  private readonly one: Integer;
+  private readonly amounts: Amounts;
   private readonly memoryBytes: number;
   private keys: KeyColumn[] = [];
-  private groups: Groups[] = [];
+  private cube = new Cube([], 0);
   private hasFlushed = false;
 
   constructor(run: StepRun, spec: RollupSpec) {
     const { targets, taskMemoryBytes } = run.job.spec;
     const scale = targets[0].scale;
-    const one = narrow(10n ** BigInt(scale));
     this.run = run;
     this.spec = spec;
     this.scale = scale;
     this.clock = new WallClock(spec.zone);
-    this.ones = { units: new Float64Array(MAX_BATCH_RECORDS).fill(typeof one === 'number' ? one : NaN), rare: { get: () => one } };
+    this.one = narrow(10n ** BigInt(scale));
+    this.amounts = { small: new Float64Array(MAX_BATCH_RECORDS * spec.measures.length), carried: new Map() };
     this.memoryBytes = Math.min(MAX_MEMORY_BYTES, taskMemoryBytes * (spec.put ? 0.5 : 0.75));
     this.projections = spec.projections.map(({ table, row }): Projection => ({
       row,
       parts: [...new Set([...row, spec.qualifier ?? row[0]])],
-      isDerived: false,
       mapper: new CellMapper({ row, qualifier: spec.qualifier, measures: spec.measures, scale, put: spec.put }),
       target: targets.findIndex((target) => target.table === table),
     })).sort((left, right) => right.parts.length - left.parts.length);
-    for (const [index, projection] of this.projections.entries()) {
-      projection.isDerived = this.projections.slice(0, index).some((wider) => covers(wider.parts, projection.parts));
-    }
     this.reset();
   }
 
@@ -67,7 +67,7 @@ export class Projector {
     for (const key of keys) key.read(batch);
     if (spec.put) await this.mapPuts(batch);
     else this.sum(batch);
-    const sizeBytes = [...keys, ...this.groups].reduce((sum, holder) => sum + holder.sizeBytes, 0);
+    const sizeBytes = [...keys, this.cube].reduce((sum, holder) => sum + holder.sizeBytes, 0);
     if (sizeBytes > this.memoryBytes) await this.flush();
   }
 
@@ -98,33 +98,44 @@ export class Projector {
     else await this.write({ rollups: [this.sort(ArrayBuffer)], range: 0, rangeCount: 1 });
   }
 
-  /** Gives the groups in order, and starts afresh. A narrow projection is first summed from the smallest wider one. */
+  /** Gives the groups in order, and starts afresh. */
   private sort(Memory: ArrayBufferConstructor | SharedArrayBufferConstructor): SortedRollup {
-    const { groups } = this;
     const tables = this.keys.map(({ values }) => values);
+    const groups = this.cube.finish(tables.map(({ count }) => count));
     this.reset();
-    for (const [index, { parts, isDerived }] of this.projections.entries()) {
-      const wider = groups.slice(0, index).filter((each) => covers(each.parts, parts));
-      if (isDerived) groups[index].addGroups(wider.reduce((best, next) => (next.count < best.count ? next : best)), tables.map(({ count }) => count));
-    }
     return sortRollup(tables, groups, Memory);
   }
 
   private reset(): void {
     this.keys = this.spec.parts.map((part) => new KeyColumn(part, this.clock));
-    this.groups = this.projections.map(({ parts }) => new Groups(parts, this.spec.measures.length));
+    this.cube = new Cube(this.projections.map(({ parts }) => parts), this.spec.measures.length);
   }
 
   private sum(batch: RecordBatch): void {
     const { keys } = this;
     if (this.projections.some((projection) => this.mayBeUnfit(projection))) this.checkAll(batch);
-    let measures = this.spec.measures.map(({ column }) => (column === undefined ? this.ones : measuresOf(batch, column, this.scale)));
-    if (batch.rejectedCount > 0) measures = measures.map((amounts) => withoutRejected(amounts, batch));
-    const columns = keys.map(({ ids }) => ids);
-    const valueCounts = keys.map(({ values }) => values.count);
-    for (const [index, { isDerived }] of this.projections.entries()) {
-      if (!isDerived) this.groups[index].addRecords(columns, valueCounts, measures, batch.count);
+    this.cube.add(keys.map(({ ids }) => ids), keys.map(({ values }) => values.count), this.amountsOf(batch), batch.count);
+  }
+
+  /** Lays the batch's measures side by side, so that a projection adds them all in one pass. Nulls and bad records add nothing. */
+  private amountsOf(batch: RecordBatch): Amounts {
+    const { one, amounts: { small, carried } } = this;
+    const measures = this.spec.measures.map(({ column }) => (column === undefined ? undefined : measuresOf(batch, column, this.scale)));
+    const width = measures.length;
+    carried.clear();
+    for (const [index, measure] of measures.entries()) {
+      if (measure) spread(measure.units, batch.count, small, index, width);
+      else for (let record = 0, units = Number(one); record < batch.count; record++) small[record * width + index] = units;
+      if (batch.rejectedCount === 0 && (measure ? !measure.hasGaps : typeof one === 'number')) continue;
+      for (let record = 0; record < batch.count; record++) {
+        const at = record * width + index;
+        if (Number.isSafeInteger(small[at]) && !batch.rejected[record]) continue;
+        const rare = batch.rejected[record] ? undefined : measure ? measure.rare.get(record) : one;
+        small[at] = -0;
+        if (rare !== undefined) carried.set(at, rare as bigint);
+      }
     }
+    return this.amounts;
   }
 
   /** Puts are not summed. */
@@ -150,8 +161,4 @@ export class Projector {
     const longestBytes = row.reduce((sum, part) => sum + keys[part].longestBytes, row.length - 1);
     return longestBytes > MAX_ROW_BYTES || (row.length > 1 && row.some((part) => keys[part].hasNul));
   }
-}
-
-function withoutRejected({ units, rare }: Amounts, { rejected }: RecordBatch): Amounts {
-  return { units: units.map((value, record) => (rejected[record] ? NaN : value)), rare: { get: (record) => (rejected[record] ? undefined : rare.get(record)) } };
 }
