@@ -63,6 +63,17 @@ export class FileRange implements ByteSource {
   }
 }
 
+/** Shorter if the file ends first. */
+export function readStretch(path: string, start: number, lengthBytes: number): Buffer {
+  const bytes = Buffer.allocUnsafe(lengthBytes);
+  const range = new FileRange(path, start, start + lengthBytes);
+  try {
+    return bytes.subarray(0, range.read(bytes));
+  } finally {
+    range.close();
+  }
+}
+
 class ChunkReader implements ByteSource {
   private readonly chunks: AsyncIterator<Buffer>;
   private rest: Buffer = NO_BYTES;

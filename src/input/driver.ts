@@ -58,7 +58,7 @@ export async function readInput<Plan extends RecordPlan, Input, Result>(
   const totalBytes = hasStream ? undefined : files.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
   const attempt = async (mayCutQuoted: boolean): Promise<{ results: Result[]; summary: ReadSummary }> => {
     if (plan.rejects !== undefined) await startRejects(plan.rejects, files);
-    const shares = sharesOf(plan, await divide(plan, Math.max(threads, 1), mayCutQuoted));
+    const shares = sharesOf(plan, divide(plan, Math.max(threads, 1), mayCutQuoted));
     const advance = progressCounter(options, 'read', totalBytes);
     try {
       const inputs = shares.map((share) => makeTaskInput(share, shares.length));

@@ -1,6 +1,6 @@
 // What the parts look like once their headers are settled, and where a field is in each.
 import { inlineContext } from '../base/threads.js';
-import { FileRange, isPlainFile } from './byte-source.js';
+import { isPlainFile, readStretch } from './byte-source.js';
 import { nameOf, type InputFile } from './find.js';
 import { missingNames } from './formats/json-sample.js';
 import { commonest } from './formats/text-sample.js';
@@ -91,14 +91,9 @@ function assumptions({ dialect, records }: Survey, options: RecordOptions, heade
 function noteOnTotalRow(dialect: Dialect): string[] {
   if (!isPlainFile(dialect)) return [];
   const { path, sizeBytes } = dialect.file;
-  const tail = Buffer.alloc(TAIL_BYTES);
-  const range = new FileRange(path, Math.max(sizeBytes - TAIL_BYTES, 0), sizeBytes);
-  try {
-    const label = /\n"?((?:Grand )?Totals?)"?[,;\t|].*[\s,;]*$/i.exec(tail.toString('latin1', 0, range.read(tail)))?.[1];
-    return label ? [`The last record, ${shown(label)}, is data like the others. If it adds them up, remove it.`] : [];
-  } finally {
-    range.close();
-  }
+  const tail = readStretch(path, Math.max(sizeBytes - TAIL_BYTES, 0), TAIL_BYTES).toString('latin1');
+  const label = /\n"?((?:Grand )?Totals?)"?[,;\t|].*[\s,;]*$/i.exec(tail)?.[1];
+  return label ? [`The last record, ${shown(label)}, is data like the others. If it adds them up, remove it.`] : [];
 }
 
 /** The index of the name: as it is written, or else in another case. */
@@ -107,7 +102,8 @@ function indexOfName(names: string[], name: string, part: Part): number {
   const exact = matching((other) => other === name);
   const found = exact.length > 0 ? exact : matching((other) => looseName(other) === looseName(name));
   if (found.length <= 1) return found[0] ?? -1;
-  throw badInput(`${nameOf(part.file)}: fields ${found.map((index) => index + 1).join(' and ')} are both named ${shown(name)}. Give a position instead.`);
+  const positions = found.map((index) => index + 1).join(' and ');
+  throw badInput(`${nameOf(part.file)}: fields ${positions} are both named ${shown(name)}. Give a position instead.`);
 }
 
 export function isJson({ format }: Part): boolean {
@@ -134,7 +130,8 @@ export function canonicalField(telling: Layout[], field: Field): Field {
 
 /** Settles where each field is in each part. */
 export function bindFields({ all, telling }: Layouts, fields: Field[]): Part[] {
-  const known = fields.map((field) => (telling.some(({ part }) => findField(part, field) !== undefined) ? canonicalField(telling, field) : undefined));
+  const isKnown = (field: Field): boolean => telling.some(({ part }) => findField(part, field) !== undefined);
+  const known = fields.map((field) => (isKnown(field) ? canonicalField(telling, field) : undefined));
   return all.map(({ part, samples }) => {
     if (!part.hasRecords) return part;
     // With no record to go by, the reader reports what is wrong with the first, if there is one.
@@ -167,7 +164,8 @@ function blindPart(part: Part, fields: Field[]): Part {
 function unknownField(part: Part, field: Field, samples: SampleRecord[]): Error {
   const place = nameOf(part.file);
   if (typeof field === 'number') {
-    return badInput(`${place}:${samples[0]?.line ?? 1}: there is no field ${field}, as records have ${counted(part.mostFields, 'field')}.${separatorAdvice(part, samples)}`);
+    const reason = `there is no field ${field}, as records have ${counted(part.mostFields, 'field')}`;
+    return badInput(`${place}:${samples[0]?.line ?? 1}: ${reason}.${separatorAdvice(part, samples)}`);
   }
   const names = [...(part.names ?? []), ...part.file.partitions.map(([name]) => name)];
   const known = names.length > 0 ? `The fields are ${listed(names)}.` : 'Without a header, give positions from 1.';

@@ -33,7 +33,10 @@ export class Measures {
 
 const measuresByColumn = new WeakMap<FieldColumn, Measures>();
 
-/** Rejects each record whose field is no number at this scale, unless it is a Put's and so `mayBeText`. Asking again for the same batch costs nothing. */
+/**
+ * Rejects each record whose field is no number at this scale, unless it is a Put's and so `mayBeText`.
+ * Asking again for the same batch costs nothing.
+ */
 export function measuresOf(batch: RecordBatch, columnIndex: number, scale: number, mayBeText = false): Measures {
   const column = batch.columns[columnIndex];
   let measures = measuresByColumn.get(column);
@@ -45,7 +48,8 @@ export function measuresOf(batch: RecordBatch, columnIndex: number, scale: numbe
   if (readPlainNumbers(column, batch.count, scale, units) && !mayBeText) return measures;
   for (let record = 0; record < batch.count; record++) {
     if (!Number.isNaN(units[record]) && !(mayBeText && hasLeadingZero(column, record))) continue;
-    const value = column.starts[record] === column.ends[record] || column.isNull(record) ? undefined : readRare(batch, columnIndex, record, scale, mayBeText);
+    const isAbsent = column.starts[record] === column.ends[record] || column.isNull(record);
+    const value = isAbsent ? undefined : readRare(batch, columnIndex, record, scale, mayBeText);
     units[record] = typeof value === 'number' ? value : NaN;
     if (typeof value === 'number') continue;
     measures.hasGaps = true;
@@ -72,7 +76,8 @@ function readRare(batch: RecordBatch, columnIndex: number, record: number, scale
   }
   const units = readNumber(text, scale, batch.part.separator === ';');
   if (typeof units !== 'object') return units;
-  const advice = batch.lineOf(record) === 1 && batch.linesBefore() === 0 && !batch.part.names && /\p{L}/u.test(text) ? '. If this is a header, use --header' : '';
+  const mayBeHeader = batch.lineOf(record) === 1 && batch.linesBefore() === 0 && !batch.part.names && /\p{L}/u.test(text);
+  const advice = mayBeHeader ? '. If this is a header, use --header' : '';
   batch.reject(record, `${batch.describe(columnIndex)} is ${shown(text)}, ${units.fault}${advice}`);
   return undefined;
 }

@@ -82,9 +82,10 @@ export function givenMapping(options: InputOptions): Mapping {
   const named: Measure[] = fields.map((field) => ({ field, qualifier: isLonePosition ? COUNT_QUALIFIER : String(field) }));
   if (options.count) named.push({ qualifier: COUNT_QUALIFIER });
   if (qualifier !== undefined && constant !== undefined) throw new TypeError('Give --qualifier or --column, not both.');
-  if ((qualifier ?? constant) !== undefined && named.length > 1) throw new TypeError('--qualifier and --column go with one --value or with --count, not with several.');
+  if ((qualifier ?? constant) !== undefined && named.length > 1) throw new TypeError('--qualifier and --column go with a single --value or --count.');
   if (family !== undefined && family !== (options.family ?? family)) throw new TypeError('--column and --family name different families.');
-  if (new Set(named.map((measure) => measure.qualifier)).size < named.length) throw new TypeError('Two of --value and --count would write the same column.');
+  const qualifiers = new Set(named.map((measure) => measure.qualifier));
+  if (qualifiers.size < named.length) throw new TypeError('Two of --value and --count would write the same column.');
   if (Buffer.byteLength(constant ?? '') > MAX_QUALIFIER_BYTES) throw new RangeError(`A qualifier has at most ${MAX_QUALIFIER_BYTES} bytes.`);
   const values = named.map((measure) => (qualifier === undefined ? { ...measure, qualifier: constant ?? measure.qualifier } : { field: measure.field }));
   return withoutUndefined({ row: fieldList(options.row), values: values.map(withoutUndefined), qualifier, family, put: options.put ?? false });
@@ -137,7 +138,8 @@ function defaultMapping(layouts: Layouts, first: Layout | undefined, options: In
   const model = first && isJson(first.part) ? layouts.telling.reduce(wider, first) : first;
   const width = model ? Math.max(model.part.leastFields, Math.min(model.part.mostFields, 2)) : 2;
   if (model && (width < 2 || width > 3)) throw needsOptions(model, `records have ${counted(width, 'field')}`);
-  if (model && !options.put && isMostlyNumeric(model, 1) && !isMostlyNumeric(model, width) && model.samples.some(({ fields }) => isText(fields[width - 1]))) {
+  const endsInText = model?.samples.some(({ fields }) => isText(fields[width - 1])) && !isMostlyNumeric(model, width);
+  if (model && endsInText && !options.put && isMostlyNumeric(model, 1)) {
     throw needsOptions(model, 'the numbers come first and not last');
   }
   if (model && width === 3) {
@@ -149,7 +151,7 @@ function defaultMapping(layouts: Layouts, first: Layout | undefined, options: In
     if (!part.names || part.leastFields === width) part.leastFields = part.mostFields = width;
     else if (!isJson(part)) throw needsOptions(layout, `records have ${width} fields in another part`);
   }
-  if (model) layouts.assumed.push(width === 2 ? 'Field 1 is the row and field 2 the value.' : 'Field 1 is the row, field 2 the qualifier and field 3 the value.');
+  if (model) layouts.assumed.push(`Field 1 is the row${width === 3 ? ', field 2 the qualifier' : ''} and field ${width} the value.`);
   return givenMapping({ ...options, row: 1, value: width, count: false, qualifier: width === 3 ? 2 : undefined });
 }
 

@@ -145,7 +145,9 @@ export class RecordBatch {
     this.rejected[record] = 1;
     this.rejectedCount++;
     const { raw } = this;
-    const bytes = isBinary(this.part.format) ? this.columns.map((column) => column.text(record)).join('\t') : raw.bytes.subarray(raw.starts[record], raw.ends[record]);
+    const bytes = isBinary(this.part.format)
+      ? this.columns.map((column) => column.text(record)).join('\t')
+      : raw.bytes.subarray(raw.starts[record], raw.ends[record]);
     this.badRecords.push({ line: this.lineOf(record), reason, raw: Buffer.from(bytes) });
   }
 

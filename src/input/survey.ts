@@ -50,6 +50,8 @@ const FORMAT_OF_EXTENSION = new Map<string, Format>([
   ['csv', 'csv'], ['json', 'json'], ['jsonl', 'jsonl'], ['ndjson', 'jsonl'], ['parquet', 'parquet'], ['seq', 'sequencefile'],
 ]);
 
+const BYTE_ORDER_MARKS = [['\xff\xfe', 'utf-16le'], ['\xfe\xff', 'utf-16be'], ['\xef\xbb\xbf', 'utf-8']];
+
 /** How files that cannot be read start, as Latin-1. */
 const UNSUPPORTED: [magic: string, what: string][] = [
   ['BZh91AY&SY', 'compressed with bzip2'],
@@ -97,8 +99,10 @@ async function dialectOf(file: InputFile, options: RecordOptions): Promise<Diale
   if (isBinary(format)) return { ...dialect, format: magic === '' ? 'tsv' : format };
   const isHadoopCodec = magic !== '' && /^(snappy|lz4|deflate|lzo_deflate|bz2)$/.test(extension);
   const unsupported = UNSUPPORTED.find(([start]) => magic.startsWith(start))?.[1] ?? (isHadoopCodec ? `compressed with ${extension}` : undefined);
-  if (unsupported) throw badInput(`${nameOf(file)} is ${unsupported}, which is not supported. Give it as plain or gzipped text, through a pipe if need be.`);
-  const marked = magic.startsWith('\xff\xfe') ? 'utf-16le' : magic.startsWith('\xfe\xff') ? 'utf-16be' : magic.startsWith('\xef\xbb\xbf') ? 'utf-8' : undefined;
+  if (unsupported) {
+    throw badInput(`${nameOf(file)} is ${unsupported}, which is not supported. Give it as plain or gzipped text, through a pipe if need be.`);
+  }
+  const marked = BYTE_ORDER_MARKS.find(([mark]) => magic.startsWith(mark))?.[1];
   if (format === 'pairs' && extension === 'csv') dialect.separator ||= ',';
   return { ...dialect, format, encoding: marked ?? new TextDecoder(options.encoding).encoding };
 }

@@ -2,7 +2,9 @@
 import { counted } from '../messages.js';
 import type { Part } from '../part.js';
 import { SHORT_RECORD_BYTES, type RecordBatch } from '../record-batch.js';
-import { CARRIAGE_RETURN, countLines, findControl, findEither, LINE_FEED, LINE_FEEDS, QUOTE, repeated, SPACE, type Scanner, type TextWindow } from './text-window.js';
+import {
+  CARRIAGE_RETURN, countLines, findControl, findEither, LINE_FEED, LINE_FEEDS, QUOTE, repeated, SPACE, type Scanner, type TextWindow,
+} from './text-window.js';
 
 const NO_BYTE = -1;
 
@@ -34,7 +36,8 @@ export class DelimitedScanner implements Scanner {
   }
 
   unfinished(window: TextWindow): string | undefined {
-    return window.unreadBytes === 0 ? undefined : "a quote is never closed. For Spark's CSV use --escape '\\', and if quotes are plain text --format tsv --sep ,";
+    if (window.unreadBytes === 0) return undefined;
+    return "a quote is never closed. For Spark's CSV use --escape '\\', and if quotes are plain text --format tsv --sep ,";
   }
 
   /** The hot loop. It takes records that have just the expected fields and no escapes, and stops before any other. */

@@ -7,7 +7,8 @@ import type { RecordBatch } from '../record-batch.js';
 import { unescapeString } from './escapes.js';
 import { findStringStop, OPEN_ARRAY, OPEN_OBJECT, passNested, passScalar, passString, TO_CLOSING } from './json-values.js';
 import {
-  CARRIAGE_RETURN, COMMA, countLines, findEither, LINE_FEED, LINE_FEEDS, NULL_END, NULL_START, QUOTE, SPACE, UnreadableBytes, type Scanner, type TextWindow,
+  CARRIAGE_RETURN, COMMA, countLines, findEither, LINE_FEED, LINE_FEEDS, NULL_END, NULL_START, QUOTE, SPACE,
+  UnreadableBytes, type Scanner, type TextWindow,
 } from './text-window.js';
 
 const COLON = 0x3a;

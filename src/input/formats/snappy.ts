@@ -1,11 +1,13 @@
 // Snappy's libraries unpack only a whole buffer, and DuckDB writes pages of 100 MB. So this cuts such data between its
 // elements, and makes each piece a buffer of its own: a length, the last 64 KB of output as a literal, and the elements.
-import { NO_BYTES } from '../../base/bytes.js';
+import { NO_BYTES, Slab } from '../../base/bytes.js';
 import type { Decompress } from './codecs.js';
 
 /** Compressors look back no further than this. */
 const HISTORY_BYTES = 1 << 16;
 const LENGTH_BYTES = 5;
+const HEADER_BYTES = LENGTH_BYTES + 5;
+const ELEMENTS_START = HEADER_BYTES + HISTORY_BYTES;
 /** The tag of a literal whose length, less one, follows in four bytes. */
 const LONG_LITERAL = 63 << 2;
 
@@ -18,17 +20,17 @@ export function snappyLength(bytes: Uint8Array): { length: number; start: number
 }
 
 /** Where the whole elements end, and how many bytes they stand for. */
-function measure(bytes: Buffer): { end: number; length: number } {
-  let end = 0;
+function measure(bytes: Buffer, start: number, limit: number): { end: number; length: number } {
+  let end = start;
   let length = 0;
-  while (end < bytes.length) {
+  while (end < limit) {
     const kind = bytes[end] & 3;
     const count = bytes[end] >> 2;
     const lengthBytes = kind === 0 ? Math.max(count - 59, 0) : 1 << (kind - 1);
-    if (end + 1 + lengthBytes > bytes.length) break;
+    if (end + 1 + lengthBytes > limit) break;
     const run = kind === 1 ? (count & 7) + 4 : (kind === 0 && lengthBytes > 0 ? bytes.readUIntLE(end + 1, lengthBytes) : count) + 1;
     const next = end + 1 + lengthBytes + (kind === 0 ? run : 0);
-    if (next > bytes.length) break;
+    if (next > limit) break;
     end = next;
     length += run;
   }
@@ -36,7 +38,7 @@ function measure(bytes: Buffer): { end: number; length: number } {
 }
 
 function headerOf(length: number, history: Uint8Array): Buffer {
-  const header = Buffer.alloc(LENGTH_BYTES + 5);
+  const header = Buffer.alloc(HEADER_BYTES);
   let at = 0;
   for (; length >= 0x80; length >>>= 7) header[at++] = length | 0x80;
   header[at++] = length;
@@ -45,16 +47,25 @@ function headerOf(length: number, history: Uint8Array): Buffer {
 }
 
 export function* snappyInPieces(input: Iterable<Uint8Array>, whole: Decompress): Generator<Uint8Array> {
+  // Room for a header and the history, and then the elements that are not yet unpacked.
+  const slab = new Slab(ELEMENTS_START);
   let history: Uint8Array = NO_BYTES;
-  let rest: Uint8Array | undefined;
+  let isFirst = true;
+  slab.length = ELEMENTS_START;
   for (const chunk of input) {
-    const bytes = Buffer.concat(rest ? [rest, chunk] : [chunk.subarray(snappyLength(chunk).start)]);
-    const { end, length } = measure(bytes);
-    rest = bytes.subarray(end);
+    slab.appendBytes(isFirst ? chunk.subarray(snappyLength(chunk).start) : chunk);
+    isFirst = false;
+    const { bytes } = slab;
+    const { end, length } = measure(bytes, ELEMENTS_START, slab.length);
     if (length === 0) continue;
-    const output = whole(Buffer.concat([headerOf(history.length + length, history), history, bytes.subarray(0, end)]), history.length + length);
+    const header = headerOf(history.length + length, history);
+    const start = ELEMENTS_START - history.length - header.length;
+    bytes.set(header, start);
+    bytes.set(history, start + header.length);
+    const output = whole(bytes.subarray(start, end), history.length + length);
+    slab.length = ELEMENTS_START + bytes.copy(bytes, ELEMENTS_START, end, slab.length);
     yield output.subarray(history.length);
     history = output.subarray(-HISTORY_BYTES);
   }
-  if (rest?.length) throw new RangeError('the Snappy data is cut short');
+  if (slab.length > ELEMENTS_START) throw new RangeError('the Snappy data is cut short');
 }

@@ -75,7 +75,9 @@ function refuseStrangeText({ file, format }: Dialect, bytes: Buffer, isJson: boo
   if (/\r./s.test(format === 'csv' ? onlyLine.replace(/\\[\\"]/g, '').replace(/"[^"]*"?/g, 'x') : onlyLine)) {
     throw badInput(`${nameOf(file)}:1: lines end in a bare CR, as on old Macs. Save the file with LF or CRLF, or pipe it through: tr '\\r' '\\n'`);
   }
-  if (firstLine.length > 3 && [0, 1].some((at) => firstLine[at] === 0 && firstLine[at + 2] === 0)) throw badInput(`${nameOf(file)}:1: ${NOT_UTF8} or utf-16le.`);
+  if (firstLine.length > 3 && [0, 1].some((at) => firstLine[at] === 0 && firstLine[at + 2] === 0)) {
+    throw badInput(`${nameOf(file)}:1: ${NOT_UTF8} or utf-16le.`);
+  }
 }
 
 function readWith(survey: Survey, head: Head): Reading {

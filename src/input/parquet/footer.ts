@@ -31,11 +31,14 @@ export function readFooter(file: DiskFile, sizeBytes: number): Footer {
     return bytes;
   };
   const tail = lastBytes(TAIL_BYTES);
-  if (tail.toString('latin1', 4) !== MAGIC) throw badInput(`${file.path} is cut short, encrypted or not Parquet: it does not end in ${MAGIC}. Copy or write the file again.`);
+  if (tail.toString('latin1', 4) !== MAGIC) {
+    throw badInput(`${file.path} is cut short, encrypted or not Parquet: it does not end in ${MAGIC}. Copy or write the file again.`);
+  }
   try {
     if (tail.readUInt32LE() > MAX_PARQUET_PAGE_BYTES) throw new RangeError('it is too long');
     const metadata = parquetMetadata(lastBytes(tail.readUInt32LE() + TAIL_BYTES), { geoparquet: false });
-    if (metadata.row_groups.reduce((sum, group) => sum + group.num_rows, 0n) !== metadata.num_rows) throw new RangeError('its counts of rows disagree');
+    const rows = metadata.row_groups.reduce((sum, group) => sum + group.num_rows, 0n);
+    if (rows !== metadata.num_rows) throw new RangeError('its counts of rows disagree');
     return { fields: fieldsOf(parquetSchema(metadata)), groups: metadata.row_groups };
   } catch (error) {
     throw badInput(`${file.path} has a damaged Parquet footer (${(error as Error).message}). Copy or write the file again.`, error);

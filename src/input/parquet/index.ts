@@ -21,7 +21,9 @@ const USUAL_BATCH_BYTES = 1 << 20;
 
 export async function surveyParquet(dialect: Dialect, needsRecords: boolean): Promise<Survey> {
   const { file, isGzip } = dialect;
-  if (file.isStream || isGzip) throw badInput(`${nameOf(file)} is Parquet, which is read from its end. Give it as a plain file, not gzipped or through a pipe.`);
+  if (file.isStream || isGzip) {
+    throw badInput(`${nameOf(file)} is Parquet, which is read from its end. Give it as a plain file, not gzipped or through a pipe.`);
+  }
   const disk = new DiskFile(file.path, 'r');
   let footer: Footer;
   try {
@@ -37,8 +39,8 @@ export async function surveyParquet(dialect: Dialect, needsRecords: boolean): Pr
 async function firstRecords(dialect: Dialect, names: string[], { fields }: Footer): Promise<SampleRecord[]> {
   const sources = fields.map(({ column }, index) => (column === undefined ? '[…]' : index));
   for await (const { columns, count } of parquetBatches(wholeOf({ ...samplePart(dialect, names.length, names), sources }))) {
-    const recordAt = (_: unknown, record: number): SampleRecord => ({ fields: columns.map((column) => column.text(record)), line: record + 1, end: 0, endLine: 0 });
-    return Array.from({ length: Math.min(count, SAMPLE_RECORDS) }, recordAt);
+    const texts = Array.from({ length: Math.min(count, SAMPLE_RECORDS) }, (_, record) => columns.map((column) => column.text(record)));
+    return texts.map((text, record) => ({ fields: text, line: record + 1, end: 0, endLine: 0 }));
   }
   return [];
 }
@@ -112,7 +114,8 @@ export async function* parquetBatches({ part, start, end }: Split, checksum?: Ch
     while (checksum && range.read(chunk) > 0) yield batch;
   } catch (error) {
     if (error instanceof StoreError) throw error;
-    throw badInput(`${batch.locateLine(batch.lineBase)}: cannot read the Parquet data here: ${(error as Error).message}. Copy or write the file again.`, error);
+    const place = batch.locateLine(batch.lineBase);
+    throw badInput(`${place}: cannot read the Parquet data here: ${(error as Error).message}. Copy or write the file again.`, error);
   } finally {
     for (const { reader } of wanted) await reader.close();
     file.close();

@@ -108,14 +108,16 @@ async function* iterated(pieces: Iterable<Uint8Array> | AsyncIterable<Uint8Array
   yield* pieces;
 }
 
-/** Appends pieces of a page's rest until `bytes` are at least `leastBytes` long, or there are no more. */
-export async function extended(bytes: Uint8Array, page: Page, leastBytes: number): Promise<Uint8Array> {
-  if (page.rest && leastBytes > MAX_PARQUET_PAGE_BYTES) throw new RangeError('a value is impossibly long');
-  const pieces = [bytes];
-  for (let length = bytes.length; page.rest && length < leastBytes; ) {
+/** Gives `bytes` and then pieces of the page's rest, in the slab, until that is at least `leastBytes` long or there are no more. */
+export async function extended(bytes: Uint8Array, page: Page, leastBytes: number, slab = new Slab()): Promise<Uint8Array> {
+  if (!page.rest || bytes.length >= leastBytes) return bytes;
+  if (leastBytes > MAX_PARQUET_PAGE_BYTES) throw new RangeError('a value is impossibly long');
+  slab.length = 0;
+  slab.appendBytes(bytes);
+  while (page.rest && slab.length < leastBytes) {
     const { done, value } = await page.rest.next();
     if (done) page.rest = undefined;
-    else length += pieces[pieces.push(value) - 1].length;
+    else slab.appendBytes(value);
   }
-  return pieces.length === 1 ? bytes : Buffer.concat(pieces);
+  return slab.bytes.subarray(0, slab.length);
 }

@@ -19,6 +19,7 @@ export class PlainValues {
   private readonly width: number | undefined;
   private readonly append: AppendValue | undefined;
   private at = 0;
+  private unpacked: Slab | undefined;
 
   constructor(bytes: Uint8Array, element: SchemaElement) {
     this.bytes = bytes;
@@ -31,7 +32,7 @@ export class PlainValues {
   async fetch(count: number, page: Page): Promise<void> {
     for (let wanted = this.endOf(count); wanted > this.bytes.length && page.rest; wanted = this.endOf(count)) {
       const unread = this.bytes.subarray(this.at);
-      this.bytes = await extended(unread, page, Math.max(wanted - this.at, 2 * unread.length));
+      this.bytes = await extended(unread, page, Math.max(wanted - this.at, 2 * unread.length), (this.unpacked ??= new Slab()));
       this.view = viewOf(this.bytes);
       this.at = 0;
     }

@@ -29,14 +29,19 @@ export function appenderOf(element: SchemaElement): AppendValue | undefined {
   if (type === 'DOUBLE') return (slab, view, at) => appendFloat(slab, view.getFloat64(at, true), false);
   if (type === 'INT96') return appendLegacyTimestamp;
   if (logical?.type === 'DATE' || converted === 'DATE') return (slab, view, at) => appendDate(slab, view.getInt32(at, true));
-  if (logical?.type === 'TIME' || logical?.type === 'TIMESTAMP') return clockAppender(logical.type, TICKS_PER_SECOND[logical.unit], logical.isAdjustedToUTC);
+  if (logical?.type === 'TIME' || logical?.type === 'TIMESTAMP') {
+    return clockAppender(logical.type, TICKS_PER_SECOND[logical.unit], logical.isAdjustedToUTC);
+  }
   if (converted.startsWith('TIME')) return clockAppender(converted.split('_')[0], converted.endsWith('MILLIS') ? 1e3 : 1e6, true);
   if (type === 'INT32') return (slab, view, at) => appendDecimal(slab, isUnsigned ? view.getUint32(at, true) : view.getInt32(at, true), scale);
-  if (type === 'INT64') {
-    return (slab, view, at) => (isUnsigned && view.getInt8(at + 7) < 0 ? slab.appendText(String(view.getBigUint64(at, true))) : appendLong(slab, view, at, true, scale));
-  }
+  if (type === 'INT64') return isUnsigned ? appendUnsignedLong : (slab, view, at) => appendLong(slab, view, at, true, scale);
   if (isDecimal) return (slab, view, at, length) => appendWideDecimal(slab, view, at, length, scale);
   return logical?.type === 'UUID' ? appendUuid : undefined;
+}
+
+function appendUnsignedLong(slab: Slab, view: DataView, at: number): void {
+  if (view.getInt8(at + 7) < 0) slab.appendText(String(view.getBigUint64(at, true)));
+  else appendLong(slab, view, at, true, 0);
 }
 
 /** Splits ticks into whole seconds and nanoseconds. */
