@@ -1,7 +1,11 @@
 // The public API of `sumstone`. What only some programs need is imported when it is first called.
+import type { Writable } from 'node:stream';
 import type { JobOptions } from './base/options.js';
+import type { ExportOptions } from './export/export-table.js';
+import type { ExportReceipt } from './export/frame.js';
 import type { BuildOptions, BuildReceipt } from './load/build.js';
 import type { LoadInput } from './load/input-source.js';
+import type { Store } from './store/store.js';
 import type { VerifyReport } from './store/verify.js';
 
 export { StoreError, type ErrorCode } from './base/errors.js';
@@ -18,6 +22,8 @@ export type { JobOptions, Progress } from './base/options.js';
 export type { Amount, Integer } from './cell/amount.js';
 export type { FamilyOptions } from './cell/family-options.js';
 export type { ColumnName, RowKey } from './cell/keys.js';
+export type { ExportOptions } from './export/export-table.js';
+export type { ExportReceipt } from './export/frame.js';
 export type { InputOptions } from './input/options.js';
 export type { BuildOptions, BuildReceipt } from './load/build.js';
 export type { LoadInput, LoadOptions } from './load/input-source.js';
@@ -40,4 +46,9 @@ export async function build(folder: string, input: LoadInput, options?: BuildOpt
 /** Reads every byte of a store, and reports each damaged file. It takes no lock, so a writer may go on. */
 export async function verify(folder: string, options?: JobOptions): Promise<VerifyReport> {
   return (await import('./store/verify.js')).verify(folder, options);
+}
+
+/** Writes one snapshot of a table as TSV, CSV or JSON Lines, which `load` takes back. A stream is left open. */
+export async function exportTable(store: Store, table: string, destination: string | Writable, options?: ExportOptions): Promise<ExportReceipt> {
+  return (await import('./export/export-table.js')).exportTable(store, table, destination, options);
 }

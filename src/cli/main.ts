@@ -10,6 +10,7 @@ import { configure } from './commands/configure.js';
 import { remove } from './commands/delete.js';
 import { expire } from './commands/expire.js';
 import { generate } from './commands/generate.js';
+import { exportCells } from './commands/export.js';
 import { get } from './commands/get.js';
 import { increment } from './commands/increment.js';
 import { inspect } from './commands/inspect.js';
@@ -33,7 +34,7 @@ const MISUSE = 2;
 
 const GROUPS: [heading: string, commands: Command[]][] = [
   ['Load:', [load, build, unload, loads]],
-  ['Read:', [get, scan, sum, top, sql]],
+  ['Read:', [get, scan, sum, top, sql, exportCells]],
   ['Write:', [put, increment, remove, expire, configure]],
   ['Flows:', [rollup, run, generate]],
   ['Maintain:', [compact, stats, inspect, verify, backup]],
@@ -60,9 +61,13 @@ function report(error: unknown): number {
   if (hasCode(error, 'EPIPE')) return Number(process.exitCode ?? 0);
   const { message = String(error), code, stack } = Object(error) as NodeJS.ErrnoException;
   note(typeof code === 'string' && !message.startsWith(code) ? `${code}: ${message}` : message);
+  const isArgumentError = error instanceof TypeError || error instanceof RangeError;
+  // Ours are sentences. Those of the runtime have no full stop, and are no mistake of the user's.
+  const isFault = isArgumentError && !/[.?]$/m.test(message);
   if (process.env.SUMSTONE_DEBUG) console.error(stack);
+  else if (isFault) note('This was not expected. Set SUMSTONE_DEBUG=1 to see where it happened.');
   if (error instanceof Interrupted) process.kill(process.pid, error.signal);
-  return error instanceof TypeError || error instanceof RangeError ? MISUSE : FAILURE;
+  return isArgumentError && !isFault ? MISUSE : FAILURE;
 }
 
 // A failed write is reported to its caller, so the event must not end the process first.

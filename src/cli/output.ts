@@ -38,7 +38,7 @@ export async function printList({ json, header, bars }: ListFlags, names: string
   if (json) return writeLines(mapped(records, (record) => jsonObject(names.map((name, index) => [name, record[index]]))));
   if (header) await write(`${names.map(toField).join('\t')}\n`);
   // Under a header a key stays one field, so that each name stands above its own.
-  return writeLines(mapped(records, (record) => record.map((value) => toField(header && value instanceof Key ? value.bytes : value)).join('\t')));
+  return writeLines(mapped(records, (record) => record.map((value) => toField(header && value instanceof Key ? value.whole : value)).join('\t')));
 }
 
 export function* mapped<Item, Result>(items: Iterable<Item>, change: (item: Item) => Result): Generator<Result> {

@@ -35,5 +35,5 @@ export async function printReceipt(flags: JsonFlag, receipt: Receipt): Promise<v
   const result = { ...receipt, total: exact(receipt.total), dryRun: dryRun && { ...dryRun, firstCells } };
   await printResult(flags, result, headline(receipt), ...remarksOn(receipt), ...details, ...(firstCells?.length ? ['First cells:'] : []));
   if (flags.json || !firstCells) return;
-  await printList({}, ['row', 'qualifier', 'value'], firstCells.map(({ row, qualifier, value }) => [new Key(Buffer.from([row].flat().join('\0'))), qualifier, value]));
+  await printList({}, ['row', 'qualifier', 'value'], firstCells.map(({ row, qualifier, value }) => [new Key([row].flat().join('\0')), qualifier, value]));
 }

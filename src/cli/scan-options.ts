@@ -1,7 +1,7 @@
 // The options that select cells, and keys as arguments.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { MAX_VERSIONS } from '../base/limits.js';
-import { withinParts } from '../export/key-parts.js';
+import { withinParts } from '../export/cell-keys.js';
 import { unescapeText } from '../export/text.js';
 import type { CellOptions, ScanOptions, Store, TableInfo } from '../index.js';
 import { knownTable } from '../store/known.js';

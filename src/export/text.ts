@@ -9,10 +9,20 @@ export class Digits {
 
 /** A row key, which may have several parts. */
 export class Key {
-  constructor(readonly bytes: Buffer) {}
+  /** Bytes only if it is not UTF-8, and likewise each part. */
+  readonly whole: string | Buffer;
 
-  get parts(): Buffer[] {
-    return this.bytes.toString('latin1').split('\0').map((part) => Buffer.from(part, 'latin1'));
+  constructor(source: string | Buffer) {
+    this.whole = typeof source === 'string' ? source : textOrBytes(source);
+  }
+
+  get isTuple(): boolean {
+    return this.whole.includes('\0');
+  }
+
+  get parts(): (string | Buffer)[] {
+    const { whole } = this;
+    return typeof whole === 'string' ? whole.split('\0') : whole.toString('latin1').split('\0').map((part) => textOrBytes(Buffer.from(part, 'latin1')));
   }
 }
 
@@ -23,6 +33,8 @@ export function textOrBytes(bytes: Buffer): string | Buffer {
 
 /** What would break a line, drive a terminal or turn the text round. */
 const CONTROL = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
+/** Most text needs no escape of any kind, and this finds that out quickest. */
+const PLAIN = /^[ !#-[\]-~\u00a0-\u2027\u2070-\ud7ff]*$/;
 const SHORT_ESCAPES = new Map([['\t', 't'], ['\n', 'n'], ['\r', 'r'], ['\\', '\\']]);
 const MAX_CHARACTER_BYTES = 4;
 
@@ -36,6 +48,7 @@ export function escapeControls(text: string): string {
 
 /** Spells out `\\`, `\t`, `\n`, `\r`, and as `\xNN` the bytes of other controls and of whatever is not UTF-8. */
 export function escapeText(source: string | Buffer): string {
+  if (typeof source === 'string' && PLAIN.test(source)) return source;
   if (typeof source === 'string' || isUtf8(source)) return escapeControls(source.toString().replaceAll('\\', '\\\\'));
   let text = '';
   for (let start = 0; start < source.length; ) {
@@ -59,6 +72,7 @@ export function unescapeText(text: string): Buffer {
 }
 
 function jsonString(text: string): string {
+  if (PLAIN.test(text)) return `"${text}"`;
   return JSON.stringify(text).replace(CONTROL, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
@@ -69,10 +83,11 @@ export function toJson(value: unknown): string {
   if (typeof value === 'number') return Number.isFinite(value) ? String(value) : `"${value}"`;
   if (typeof value !== 'object' || value === null || value instanceof Date) return JSON.stringify(value ?? null);
   if (value instanceof Digits) return value.text;
-  if (value instanceof Key) return toJson(value.bytes.includes(0) ? value.parts.map(textOrBytes) : textOrBytes(value.bytes));
+  if (value instanceof Key) return toJson(value.isTuple ? value.parts : value.whole);
   if (value instanceof Uint8Array) return `{"hex":"${asBuffer(value).toString('hex')}"}`;
   if (value instanceof RegExp || value instanceof Error) return jsonString(String(value));
-  if (Symbol.iterator in value) return `[${Array.from(value as Iterable<unknown>, toJson).join(',')}]`;
+  if (Array.isArray(value)) return `[${value.map(toJson).join(',')}]`;
+  if (Symbol.iterator in value) return toJson([...(value as Iterable<unknown>)]);
   return jsonObject(Object.entries(value));
 }
 
@@ -88,7 +103,7 @@ export function bareValue(value: unknown): string {
 
 /** One field of a line. A key gives a field for each of its parts, and null an empty one. */
 export function toField(value: unknown): string {
-  if (value instanceof Key) return value.parts.map(escapeText).join('\t');
+  if (value instanceof Key) return value.isTuple ? value.parts.map(escapeText).join('\t') : escapeText(value.whole);
   if (value === undefined || value === null) return '';
   if (value instanceof Date) return value.toJSON() ?? '';
   return escapeText(value instanceof Uint8Array ? asBuffer(value) : bareValue(value));

@@ -2,6 +2,7 @@ import { prepareWorkers, threadsFor } from '../base/threads.js';
 import type { JobOptions } from '../base/options.js';
 import { closeInputs, findInputs, givenMapping, type InputFile, type InputOptions, type InputPlan, planInput, previewInput, readInput, type ReadSummary } from '../input/index.js';
 import type { SorterOptions } from '../spill/sorter.js';
+import { isExport } from './export-sniff.js';
 import { isPrepared, preparedSource } from './prepared-source.js';
 import { sortTask } from './sort-task.js';
 import type { FamilyScales, LoadSource, Produced } from './source.js';
@@ -24,6 +25,10 @@ export async function pathSource(
 ): Promise<LoadSource> {
   const files = findInputs(paths, options);
   if (files.some(isPrepared)) return preparedSource(table, files, options, known);
+  if (await isExport(files, options)) {
+    const [{ exportSource }, { readTextExport }] = await Promise.all([import('./export-source.js'), import('./export-records.js')]);
+    return exportSource(table, files, readTextExport, options, known);
+  }
   const family = chooseFamily(table, options.family ?? givenMapping(options).family, known);
   const scale = chooseScale({ table, family }, options, known);
   prepareWorkers(threadsFor(files.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0), EARLY_BYTES_PER_THREAD));

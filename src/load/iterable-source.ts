@@ -8,7 +8,7 @@ import { appendRow, type ColumnName, type RowKey, splitWholeColumn } from '../ce
 import { LooseCells } from '../cell/loose-cells.js';
 import { type StoredValue, toStoredValue, toUnits } from '../cell/value.js';
 import { Sorter } from '../spill/sorter.js';
-import type { FamilyScales, LoadSource, Output, Workspace } from './source.js';
+import type { FamilyScales, LoadSource, Output, Produced, Workspace } from './source.js';
 import { chooseScale } from './target.js';
 
 /** An Increment, or with `value` for `delta`, a Put. */
@@ -124,31 +124,46 @@ class CellCollector {
   }
 }
 
+async function collect(table: string, collector: CellCollector, addAll: () => Promise<void>): Promise<Produced> {
+  try {
+    await addAll();
+    return { outputs: await collector.finish(table), records: collector.records, badRecords: 0, files: [], assumed: [] };
+  } finally {
+    for (const { sorter } of collector.sinks.values()) sorter.close();
+  }
+}
+
+/** Awaiting each cell of a plain iterable would cost more than sorting it. */
+async function addEach(collector: CellCollector, cells: Iterable<LoadCell>): Promise<void> {
+  for (const cell of cells) {
+    const wait = collector.add(cell);
+    if (wait) await wait;
+  }
+}
+
+/** For cells that come many at a time. */
+export function produceFrom(table: string, batches: AsyncIterable<LoadCell[]>, scaleOf: (family: string) => number, workspace: Workspace): Promise<Produced> {
+  const collector = new CellCollector(scaleOf, workspace);
+  return collect(table, collector, async () => {
+    for await (const cells of batches) await addEach(collector, cells);
+  });
+}
+
 export function iterableSource(table: string, cells: LoadCells, options: { scale?: number; replace?: boolean }, known: FamilyScales): LoadSource {
   return {
     tables: [table],
     files: [],
     mapping: null,
-    async produce(_files, workspace) {
+    produce(_files, workspace) {
       const collector = new CellCollector((family) => chooseScale({ table, family }, options, known), workspace);
-      try {
-        // Awaiting each cell of a plain iterable would cost more than sorting it.
-        if (Symbol.iterator in cells) {
-          for (const cell of cells) {
-            const wait = collector.add(cell);
-            if (wait) await wait;
-          }
-        } else {
-          for await (const cell of cells) {
-            workspace.signal?.throwIfAborted();
-            const wait = collector.add(cell);
-            if (wait) await wait;
-          }
+      return collect(table, collector, async () => {
+        if (Symbol.iterator in cells) return addEach(collector, cells);
+        for await (const cell of cells) {
+          workspace.signal?.throwIfAborted();
+          const wait = collector.add(cell);
+          if (wait) await wait;
         }
-        return { outputs: await collector.finish(table), records: collector.records, badRecords: 0, files: [], assumed: [] };
-      } finally {
-        for (const { sorter } of collector.sinks.values()) sorter.close();
-      }
+      });
     },
   };
 }

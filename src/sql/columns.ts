@@ -1,6 +1,7 @@
 // A cell as the columns of a SQL row. Integers go to SQLite as bigints, since it takes any number for a REAL.
 import { isAmount, unitsOf } from '../export/amounts.js';
-import { Key, textOrBytes, toJson } from '../export/text.js';
+import { qualifierOf, rowOf } from '../export/cell-keys.js';
+import { toJson } from '../export/text.js';
 import { BinaryCell, type Cell } from '../query/cell.js';
 
 export type SqlValue = string | number | bigint | Uint8Array | null;
@@ -14,9 +15,9 @@ function valueOf({ value }: Cell, scale: number): SqlValue {
 }
 
 const CELL_COLUMNS: [name: string, read: ColumnReader][] = [
-  ['row', (cell) => (cell instanceof BinaryCell ? textOrBytes(cell.rowBytes) : cell.row)],
+  ['row', (cell) => rowOf(cell).whole],
   ['family', (cell) => cell.family],
-  ['qualifier', (cell) => (cell instanceof BinaryCell ? textOrBytes(cell.columnBytes.subarray(Buffer.byteLength(cell.family) + 1)) : cell.qualifier)],
+  ['qualifier', qualifierOf],
   ['value', valueOf],
   ['units', ({ value }, scale) => (isAmount(value, scale) ? unitsOf(value) : null)],
   ['scale', (_, scale) => BigInt(scale)],
@@ -30,15 +31,9 @@ export function columnsWith(partCount: number): [name: string, read: ColumnReade
   let row: string | undefined;
   let parts: string[] = [];
   const partsOf = (cell: Cell): (string | Buffer)[] => {
-    if (cell instanceof BinaryCell) return new Key(cell.rowBytes).parts.map(textOrBytes);
+    if (cell instanceof BinaryCell) return rowOf(cell).parts;
     if (cell.row !== row) ({ row, parts } = cell);
     return parts;
   };
   return [...CELL_COLUMNS, ...Array.from({ length: partCount }, (_, index): [string, ColumnReader] => [`part${index + 1}`, (cell) => partsOf(cell)[index] ?? null])];
-}
-
-/** Finds a cell's scale, with no look-up where all families have the same. */
-export function scaleFinder(scales: Map<string, number>): (cell: Cell) => number {
-  const [first, ...others] = new Set(scales.values());
-  return others.length === 0 ? () => first : (cell) => scales.get(cell.family)!;
 }

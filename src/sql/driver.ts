@@ -4,6 +4,9 @@ import { StoreError } from '../base/errors.js';
 
 export type Database = Sqlite.Database;
 
+/** Well within the columns that a table of SQLite may have. */
+export const MAX_PART_COLUMNS = 256;
+
 /** better-sqlite3 is optional, so it is looked for only now. It loads its add-on when it opens its first database. */
 export function openDatabase(path: string, options?: Sqlite.Options): Database {
   let Driver: typeof Sqlite;

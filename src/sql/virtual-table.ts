@@ -1,18 +1,16 @@
 // A table of a snapshot as a virtual table of SQLite. Its hidden columns are the arguments of the scan.
-import { scalesOf } from '../export/amounts.js';
-import { withinParts } from '../export/key-parts.js';
+import { scaleFinder } from '../export/amounts.js';
+import { withinParts } from '../export/cell-keys.js';
 import type { ScanOptions } from '../query/scan-options.js';
 import { knownTable } from '../store/known.js';
 import type { TableInfo } from '../store/stats.js';
 import type { TableReader } from '../store/table-reader.js';
-import { columnsWith, scaleFinder, type SqlValue } from './columns.js';
-import type { Database } from './driver.js';
+import { columnsWith, type SqlValue } from './columns.js';
+import { type Database, MAX_PART_COLUMNS } from './driver.js';
 import { type OpenScans, ResumableScan } from './open-scans.js';
 
 /** A bare `prefix` would capture `GROUP BY prefix` from a result column of that name, and silently make one group. */
 export const PARAMETERS = ['scan_prefix', 'scan_start', 'scan_stop', 'scan_from', 'scan_to', 'scan_column', 'scan_load', 'scan_key'];
-
-const MAX_PART_COLUMNS = 256;
 
 /** What the tables of one query share. */
 export interface QueryState {
@@ -27,7 +25,7 @@ export function addVirtualTable(database: Database, reader: TableReader, info: T
   const [first] = reader.scan({ limit: 1 });
   const firstParts = first?.parts.length ?? 1;
   const columns = columnsWith(Math.min(MAX_PART_COLUMNS, Math.max(state.partCount, firstParts > 1 ? firstParts : 0)));
-  const scaleOf = scaleFinder(scalesOf(info));
+  const scaleOf = scaleFinder(info);
   database.table(info.name, {
     columns: columns.map(([name]) => name),
     parameters: PARAMETERS,

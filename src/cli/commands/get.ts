@@ -1,6 +1,6 @@
 import { bareValue, Key, toField, toJson } from '../../export/text.js';
 import { knownTable } from '../../store/known.js';
-import { printCells, type PrintFlags } from '../cells.js';
+import { printCells, type PrintFlags, valueField } from '../cells.js';
 import { defineCommand, readStore, STORE } from '../frame.js';
 import { note, write } from '../output.js';
 import { addCellOptions, type CellFlags, cellOptionsOf, columnsOf, keyOf, ROW_KEY } from '../scan-options.js';
@@ -14,10 +14,9 @@ export const get = defineCommand('get', 'print one row, or with one whole --colu
     readStore(path, async (store) => {
       const table = knownTable(store.tables(), name, columnsOf(flags));
       const key = keyOf(parts, flags);
-      const options = { ...cellOptionsOf(flags, table), start: key, stop: Buffer.concat([key, Buffer.of(0)]) };
+      const cells = store.table(name).scan({ ...cellOptionsOf(flags, table), start: key, stop: Buffer.concat([key, Buffer.of(0)]) });
       const isBare = !flags.json && !flags.timestamps && flags.column?.length === 1 && flags.column[0].includes(':');
-      const isFound = isBare ? await printValues([...store.table(name).scan(options)].map(({ value }) => value)) : await printCells(store, table, options, flags);
-      if (isFound) return;
+      if ((await (isBare ? printValues([...cells].map(({ value }) => value)) : printCells(cells, table, flags))) > 0) return;
       note(`Nothing found for row ${toJson(new Key(key))}.`);
       process.exitCode = 1;
     }),
@@ -26,10 +25,10 @@ export const get = defineCommand('get', 'print one row, or with one whole --colu
 addCellOptions(get);
 
 /** A lone value goes into a pipe as it is. Several versions, or a terminal, need escapes. */
-async function printValues(values: unknown[]): Promise<boolean> {
+async function printValues(values: unknown[]): Promise<number> {
   for (const value of values) {
-    if (process.stdout.isTTY || values.length > 1) await write(`${toField(value)}\n`);
+    if (process.stdout.isTTY || values.length > 1) await write(`${valueField(value)}\n`);
     else await write(value instanceof Uint8Array ? value : `${value instanceof Date ? toField(value) : bareValue(value)}\n`);
   }
-  return values.length > 0;
+  return values.length;
 }

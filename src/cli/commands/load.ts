@@ -1,4 +1,6 @@
+import { existsSync, statSync } from 'node:fs';
 import type { Command } from 'commander';
+import { readFile } from '../../base/disk.js';
 import type { InputOptions } from '../../index.js';
 import { defineCommand, type JsonFlag, NEW_STORE, runJob, type WriterFlags, writeStore } from '../frame.js';
 import { addIdOptions, addMappingOptions, addRecordOptions, addWriterOptions, idOptionsOf, INPUTS, inputOptionsOf } from '../load-options.js';
@@ -15,9 +17,18 @@ export const load = defineCommand(
   .argument(...INPUTS)
   .action((path: string, table: string, inputs: string[], flags: InputOptions & WriterFlags & JsonFlag, command: Command) =>
     writeStore(path, flags, async (store) => {
-      const receipt = await runJob((job) => store.table(table).load(inputs, { ...inputOptionsOf(flags), ...idOptionsOf(command), ...job }));
+      const options = { ...inputOptionsOf(flags), ...idOptionsOf(command) };
+      const sql = inputs.length === 1 && isSqliteFile(inputs[0]) ? await import('../../sql/sqlite-file.js') : undefined;
+      const receipt = await runJob((job) => sql?.loadSqlite(store, table, inputs[0], { ...options, ...job }) ?? store.table(table).load(inputs, { ...options, ...job }));
       await printReceipt(flags, receipt);
     }),
   );
 
 for (const addOptions of [addIdOptions, addMappingOptions, addRecordOptions, addWriterOptions]) addOptions(load);
+
+const SQLITE_MAGIC = 'SQLite format 3\0';
+
+/** The library leaves these to `sumstone/sql`. */
+function isSqliteFile(path: string): boolean {
+  return path !== '-' && existsSync(path) && statSync(path).isFile() && readFile(path, 0, SQLITE_MAGIC.length).contents.toString('latin1') === SQLITE_MAGIC;
+}

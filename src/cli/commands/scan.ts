@@ -7,7 +7,7 @@ export const scan = defineCommand('scan', 'print cells in key order', 'scan stat
   .action((path: string, name: string, parts: string[], flags: ScanFlags & PrintFlags) =>
     readStore(path, async (store) => {
       const { table, options } = selectionOf(store, name, parts, flags);
-      await printCells(store, table, options, flags);
+      await printCells(store.table(name).scan(options), table, flags);
     }),
   );
 

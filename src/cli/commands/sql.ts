@@ -16,7 +16,7 @@ export const sql = defineCommand(
   .action((path: string, text: string, flags: ListFlags & { param?: string[] }) =>
     readStore(path, async (store) => {
       const result = (await import('../../sql/query.js')).sql(store, text, flags.param);
-      const withKey = (value: unknown, index: number): unknown => (result.columns[index] === 'row' && isKey(value) ? new Key(Buffer.from(value)) : value);
+      const withKey = (value: unknown, index: number): unknown => (result.columns[index] === 'row' && isKey(value) ? new Key(value) : value);
       await printList(flags, result.columns, mapped(result.rows(), (row) => row.map(withKey))).finally(() => result.close());
     }),
   );
