@@ -4,7 +4,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 /** The folders of src, lowest first. Each may import only from those before it. */
-const LAYERS = ['base', 'cell', 'storefile', 'merge', 'spill', 'memstore', 'manifest', 'read', 'compaction', 'input', 'load', 'query', 'writer', 'store', 'export', 'flow', 'sql', 'cli'];
+const LAYERS = ['base', 'cell', 'storefile', 'merge', 'spill', 'memstore', 'manifest', 'read', 'compaction', 'input', 'load', 'query', 'writer', 'store', 'export', 'sql', 'flow', 'cli'];
 
 const importsRunOneWay = LAYERS.slice(0, -1).map((layer, index) => ({
   files: [`src/${layer}/**`],

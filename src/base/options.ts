@@ -39,6 +39,12 @@ export function checkOptions(caller: string, options: unknown, checks: Record<st
   }
 }
 
+/** Reads `256M`, `1.5GB`, `64KiB`, or bytes, and gives NaN for anything else. All units are powers of 1024. */
+export function parseByteSize(text: string): number {
+  const [, number, unit = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$/i.exec(text) ?? [];
+  return Math.round(Number(number) * 1024 ** (unit ? 'kmgt'.indexOf(unit.toLowerCase()) + 1 : 0));
+}
+
 export interface Progress {
   /** What is being done now, such as "read" or "merge". */
   phase: string;

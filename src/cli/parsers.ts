@@ -1,5 +1,6 @@
 // Readers of option values, for commander.
 import { InvalidArgumentError } from 'commander';
+import { parseByteSize } from '../base/options.js';
 
 export function wholeNumber(least: number, most: number = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
@@ -13,10 +14,8 @@ export function days(text: string): number {
   throw new InvalidArgumentError('Give a number of days.');
 }
 
-/** `256M`, `1.5GB`, `64KiB`, or bytes. All units are powers of 1024. */
 export function byteSize(text: string): number {
-  const [, number, unit = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$/i.exec(text) ?? [];
-  const bytes = Math.round(Number(number) * 1024 ** (unit ? 'kmgt'.indexOf(unit.toLowerCase()) + 1 : 0));
+  const bytes = parseByteSize(text);
   if (bytes >= 1024) return bytes;
   throw new InvalidArgumentError('Give a size of at least 1K, such as 256M or 2G.');
 }

@@ -15,5 +15,6 @@ export type { RollupOptions } from './rollup/spec.js';
 export { timeBucket, type TimeUnit } from './rollup/time-buckets.js';
 export { fileSink, memorySink, tableSink, type FileSinkOptions, type MemorySink, type Sink, type StoreReference, type TableOptions } from './sinks.js';
 export { fileSource, jobSource, memorySource, type FieldType, type FileOptions, type RecordOf, type Schema, type Source } from './sources.js';
+export { sqlSource, type SqlOptions } from './sql-source.js';
 export { tableSource, type TableRecord } from './store-sources.js';
 export { runPipe, totalsOf, type TableTotals } from './testing.js';

@@ -4,7 +4,7 @@ import { availableParallelism, tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import { diskError } from '../base/disk.js';
 import { StoreError } from '../base/errors.js';
-import { describe, expecting } from '../base/options.js';
+import { describe, expecting, parseByteSize } from '../base/options.js';
 
 export type PropertyValues = Readonly<Record<string, string | number | boolean>> | ReadonlyMap<string, string | number | boolean>;
 
@@ -15,7 +15,6 @@ export const DEBUG_LEVELS = ['none', 'default', 'verbose'] as const;
 /** Each worker thread costs about 30 MB beside its part of the memory budget. */
 const MAX_DEFAULT_WORKERS = 8;
 const MAX_TASKS = 10_000;
-const SIZE_UNITS = ['', 'k', 'm', 'g', 't'];
 const ENVIRONMENT_PREFIX = 'SUMSTONE_CONF_';
 
 type Reader<Value> = (text: string, key: string) => Value;
@@ -31,8 +30,7 @@ const oneOf = <Choice extends string>(choices: readonly Choice[]): Reader<Choice
   choices.find((choice) => choice === text.toLowerCase()) ?? refuse(key, `one of ${choices.join(', ')}`, text);
 
 const size = (least: number): Reader<number> => (text, key) => {
-  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?) ?([kmgt]?)(?:i?b)?$/.exec(text.toLowerCase()) ?? [];
-  const bytes = Math.floor(Number(amount) * 1024 ** SIZE_UNITS.indexOf(unit));
+  const bytes = parseByteSize(text);
   return bytes >= least ? bytes : refuse(key, `a size such as 512m or 2g, of at least ${least >> 10}k`, text);
 };
 

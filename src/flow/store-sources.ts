@@ -1,10 +1,9 @@
 // Sources that read a store. Only the driver opens it, and each run reads one snapshot.
-import { StoreError } from '../base/errors.js';
 import { checkName } from '../base/names.js';
-import { checkOptions, describe, isBoolean } from '../base/options.js';
+import { checkOptions, isBoolean } from '../base/options.js';
 import { SCAN_CHECKS, type ScanOptions } from '../query/scan-options.js';
+import { knownTable } from '../store/known.js';
 import { open, type Store } from '../store/store.js';
-import { listOf } from './checks.js';
 import { isStore, type StoreReference } from './sinks.js';
 import { Source } from './sources.js';
 
@@ -33,8 +32,7 @@ export function tableSource(store: StoreReference, table: string, options: ScanO
   checkOptions('tableSource', options, { ...SCAN_CHECKS, lookup: isBoolean });
   const { lookup = false, ...scanOptions } = options;
   function* cellsOf(opened: Store): Generator<TableRecord> {
-    const known = opened.tables().map(({ name }) => name);
-    if (!known.includes(table)) throw new StoreError('NOT_FOUND', `${opened.path} has no table ${describe(table)}. Its tables are: ${listOf(known)}.`);
+    knownTable(opened.tables(), table, options.columns);
     for (const { row, parts, column, value, timestamp } of opened.table(table).scan(scanOptions)) yield { row, parts, column, value, timestamp };
   }
   const reading = { kind: 'driver', isLookup: lookup, read: () => withStore(store, cellsOf) } as const;

@@ -98,7 +98,7 @@ export function sql(store: Store, text: string, parameters: SqlParameters = []):
 const READ_ONLY = 'SQL only reads. Give one SELECT, and write with load, put, increment or delete.';
 
 /** A number would be bound as a REAL, and turn the integers that it meets into floats. */
-function bindable(parameters: SqlParameters): unknown {
+export function bindable(parameters: SqlParameters): unknown {
   const exact = (value: SqlValue): SqlValue => (Number.isSafeInteger(value) ? BigInt(value as number) : value);
   return Array.isArray(parameters) ? parameters.map(exact) : Object.fromEntries(Object.entries(parameters).map(([name, value]) => [name, exact(value)]));
 }

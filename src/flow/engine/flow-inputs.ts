@@ -18,6 +18,13 @@ interface FileStep {
   read: RecordPlan;
 }
 
+export function planFiles({ paths, columns, options: { format, ...rest } }: FileReading, signal: AbortSignal): Promise<RecordPlan> {
+  // A blank line never occurs inside a line, so as a separator it leaves each line whole.
+  const options: RecordOptions = format === 'lines' ? { header: false, ...rest, format: 'tsv', sep: '\n\n' } : { ...rest, format };
+  const measures = columns.filter(({ type }) => type !== 'string').map(({ from }) => from);
+  return planRecords(findInputs(paths, options), { ...options, signal }, { fields: columns.map(({ from }) => from), measures });
+}
+
 export class FlowInputs {
   private readonly plan: Plan;
   private readonly steps: FileStep[] = [];
@@ -37,13 +44,8 @@ export class FlowInputs {
         const failure = await runCommand(program, args, { cwd, env, signal });
         if (failure) throw new StoreError('FLOW_FAILED', `${describeStep(step)} failed, and nothing was loaded. Its job, ${program}, ${failure}`);
       }
-      const { format, ...rest } = reading.options;
-      // A blank line never occurs inside a line, so as a separator it leaves each line whole.
-      const options: RecordOptions = format === 'lines' ? { header: false, ...rest, format: 'tsv', sep: '\n\n' } : { ...rest, format };
-      const fields = reading.columns.map(({ from }) => from);
-      const measures = reading.columns.filter(({ type }) => type !== 'string').map(({ from }) => from);
-      const files = findInputs(reading.paths, options);
-      this.steps.push({ step, reading, files, read: await planRecords(files, { ...options, signal }, { fields, measures }) });
+      const read = await planFiles(reading, signal);
+      this.steps.push({ step, reading, read, files: read.parts.map(({ file }) => file) });
     }
   }
 

@@ -65,6 +65,10 @@ export class TypedRecords {
     }
   }
 
+  valuesAt(index: number): unknown[] {
+    return this.values.map((column) => column[index]);
+  }
+
   at(index: number): FlowRecord {
     const { names, values } = this;
     const record: FlowRecord = {};

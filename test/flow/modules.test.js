@@ -1,0 +1,121 @@
+// Flow modules on worker threads, flows over a store, and what is left after a failure.
+import { once } from 'node:events';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import t from 'tap';
+import { fileSource, LocalConnector, memorySink, memorySource, pipe, sqlSource, tableSink, tableSource, totalsOf } from '../../dist/flow.js';
+import { open } from '../../dist/index.js';
+import { cellsIn, EVERYTHING, folderFor, fromRoot, start, sumstone, writeEvents } from './helpers.js';
+
+const WEB_LOG = fromRoot('examples/web-log/flow.ts');
+const ACCESS_LOG = fromRoot('examples/web-log/access.log');
+
+t.test('the web log example, by command and by the helper', async (t) => {
+  const at = folderFor(t);
+  const run = () => sumstone(['run', at('store'), WEB_LOG, ACCESS_LOG, '--json', '--dot', at('plan.dot')]);
+  t.match(JSON.parse((await run()).stdout), { applied: true, records: 12 });
+  t.match(JSON.parse((await run()).stdout), { applied: false });
+  t.match(readFileSync(at('plan.dot'), 'utf8'), /^digraph "web log"/);
+  const [first, second] = ['day:2027-01-01', 'day:2027-01-02'];
+  t.strictSame(await cellsIn(at('store'), 'pages', 'days', 'statuses'), {
+    pages: [['/', first, 2], ['/', second, 1], ['/blog/counting', first, 2], ['/blog/counting', second, 1], ['/docs', first, 1], ['/docs', second, 1]],
+    days: [['2027-01-01', 'c:bytes', 43603], ['2027-01-01', 'c:hits', 8], ['2027-01-02', 'c:bytes', 14832], ['2027-01-02', 'c:hits', 4]],
+    statuses: [['200', first, 5], ['200', second, 2], ['304', first, 1], ['304', second, 1], ['400', first, 1], ['404', first, 1], ['500', second, 1]],
+  });
+  const { days } = await totalsOf(WEB_LOG, [ACCESS_LOG], new LocalConnector({ properties: { 'weblog.zone': 'Europe/Berlin' } }));
+  t.strictSame(days.filter(([, column]) => column === 'c:hits'), [['2027-01-01', 'c:hits', 6], ['2027-01-02', 'c:hits', 6]]);
+});
+
+t.test('workers give what one thread gives, and their failures load nothing', async (t) => {
+  const at = folderFor(t, { 'suffix.txt': '' });
+  const known = writeEvents(at('events.csv'), { events: 6000 });
+  const connector = (properties) => new LocalConnector({ properties: { 'sumstone.tmp': at('tmp'), ...properties }, files: [at('suffix.txt')] });
+  const workers = { 'sumstone.workers': 2, 'sumstone.reducers': 3, 'sumstone.memory': '1m' };
+  const inputs = [at('events.csv')];
+  const alone = await totalsOf(EVERYTHING, inputs, connector({ 'sumstone.workers': 0 }));
+  t.ok(isDeepStrictEqual(await totalsOf(EVERYTHING, inputs, connector(workers)), alone));
+  t.equal(alone.regions.find(([region, column]) => region === 'Euro\npa' && column === 'c:hits')[2], known.byCountry.DE.count);
+
+  const text = `${readFileSync(at('events.csv'), 'utf8')}2027-01-07T00:00:00Z,/poison,US,mobile,200,1\n`;
+  writeFileSync(at('events.csv'), text);
+  const store = await open(at('store'));
+  t.teardown(() => store.close());
+  const run = async (properties) => (await connector({ ...workers, ...properties }).connectModule(EVERYTHING, { store, inputs })).run();
+  await t.rejects(run({ 'test.poison': '/poison' }), { code: 'FLOW_FAILED', message: new RegExp(`poisoned.*events.csv:${text.split('\n').length - 1}\\.`) });
+  mkdirSync(at('once-map'));
+  await t.rejects(run({ 'test.failOnce': at('once') }), { code: 'WORKER_DIED' });
+  t.strictSame([store.loads(), readdirSync(at('tmp'))], [[], []]);
+  t.match(await run({}), { receipt: { applied: true }, steps: [{ tasks: 2 }, { tasks: 3 }] });
+});
+
+t.test('a growing folder is counted once, and half a join is refused', async (t) => {
+  const at = folderFor(t, { 'users.csv': 'user,plan\nann,free\nbo,paid\n' });
+  mkdirSync(at('logs'));
+  const run = (store, lookup) => new LocalConnector().connect(
+    { users: fileSource(at('users.csv'), { fields: { user: 'string', plan: 'string' }, lookup }), logs: fileSource(at('logs'), { fields: { user: 'string' } }) },
+    { users: tableSink(at(store), 'plans', { row: 'plan', count: true }) },
+    [pipe('users').coGroup(pipe('logs'), { on: ['user'] })],
+  ).run();
+  writeFileSync(at('logs', '1.csv'), 'user\nann\nbo\n');
+  await run('right', true);
+  await run('wrong', false);
+  writeFileSync(at('logs', '2.csv'), 'user\nbo\n');
+  t.match(await run('right', true), { receipt: { applied: true, records: 1 } });
+  t.match(await run('right', true), { receipt: { applied: false }, steps: { length: 0 } });
+  t.strictSame(await cellsIn(at('right'), 'plans'), { plans: [['free', 'c:count', 1], ['paid', 'c:count', 2]] });
+  await t.rejects(run('wrong', false), { code: 'LOAD_CONFLICT', message: /lookup: true/ });
+});
+
+t.test('tables and SQL as sources', async (t) => {
+  const at = folderFor(t, { 'in.csv': '"a ""b""",n\nx,9007199254740993\nx,1\ny,2\n' });
+  const store = await open(at('store'));
+  t.teardown(() => store.close());
+  const connector = new LocalConnector();
+  const hits = [{ site: 'en', page: '/a', n: 2 }, { site: 'en', page: '/b', n: 3 }, { site: 'de', page: '/a', n: 4 }];
+  const fill = connector.connect({ in: memorySource(hits) }, { in: tableSink(store, 'pages', { row: ['site', 'page'], value: 'n' }) }, [pipe('in')]);
+  await t.rejects(fill.run(), { name: 'TypeError', message: /needs an id/ });
+  t.strictSame([(await fill.run({ id: 'a' })).receipt.applied, (await fill.run({ id: 'a' })).receipt.applied], [true, false]);
+
+  const sites = pipe('in').map(['site', 'value'], ({ parts, value }) => ({ site: parts[0], value }));
+  await connector.connect({ in: tableSource(store, 'pages') }, { in: tableSink(store, 'sites', { row: 'site', value: 'value' }) }, [sites]).run({ id: 'b' });
+  t.strictSame([store.table('sites').counter('en', 'c:value'), store.table('sites').counter('de', 'c:value')], [5, 4]);
+
+  const read = async (source) => {
+    const out = memorySink();
+    await connector.connect({ in: source }, { in: out }, [pipe('in')]).run();
+    return out.records;
+  };
+  t.match(await read(tableSource(at('store'), 'pages', { prefix: ['de'] })), [{ parts: ['de', '/a'], column: 'c:n', value: 4 }]);
+  await t.rejects(read(tableSource(store, 'pagse')), { message: /pagse.*pages/ });
+  t.strictSame(await read(sqlSource(at('store'), 'SELECT sum(value) AS total FROM pages', { fields: ['total'] })), [{ total: 9 }]);
+  const files = { events: fileSource(at('in.csv'), { fields: { 'a "b"': 'string', n: 'integer' } }) };
+  const query = 'SELECT "a ""b""" AS key, sum(n) AS n FROM events GROUP BY 1 ORDER BY 1';
+  t.strictSame(await read(sqlSource(files, query, { fields: ['key', 'n'] })), [{ key: 'x', n: 9007199254740994n }, { key: 'y', n: 2 }]);
+  await t.rejects(read(sqlSource(files, 'SELECT nothing FROM events', { fields: ['key'] })), { code: 'BAD_QUERY' });
+  await t.rejects(read(sqlSource(files, query, { fields: ['count'] })), { code: 'BAD_QUERY', message: /no column 'count'/ });
+});
+
+const ENDLESS = `import { fileSink, memorySource, pipe } from 'sumstone/flow';
+import { setTimeout as wait } from 'node:timers/promises';
+async function* records() { console.log('running'); for (;;) yield await wait(5, { n: 1 }); }
+export default ({ store }) => ({ sources: { in: memorySource(records(), { fields: ['n'] }) }, sinks: { in: fileSink(store + '.csv') }, tails: [pipe('in')] });`;
+
+t.test('temporary files go on a signal, and after a kill with the next run', async (t) => {
+  const at = folderFor(t, { 'endless.js': ENDLESS });
+  for (const [signal, left] of [['SIGKILL', 1], ['SIGTERM', 0]]) {
+    const { child, ended } = start(['run', at('store'), at('endless.js')], { env: { SUMSTONE_TMP: at('tmp') } });
+    await once(child.stdout, 'readable');
+    child.kill(signal);
+    t.not((await ended).status, 0);
+    t.equal(readdirSync(at('tmp')).length, left, signal);
+  }
+});
+
+t.test('a broken module, and missing Spark, say what is wrong', async (t) => {
+  const at = folderFor(t, { 'broken.ts': 'import "./absent.js";', 'empty.js': 'export const x = 1;' });
+  t.match(await Promise.all([
+    sumstone(['run', at('store'), at('broken.ts')]),
+    sumstone(['run', at('store'), at('empty.js')]),
+    sumstone(['rollup', at('store'), ACCESS_LOG, '--by', 'a=1', '--count', '--no-header', '--engine', 'spark'], { env: { SPARK_HOME: '', PATH: at() } }),
+  ]), [{ status: 1, stderr: /broken.ts:1:.*absent.js/ }, { status: 2, stderr: /default export/ }, { status: 1, stderr: /spark-sql is not on the PATH.*Install Spark/ }]);
+});
