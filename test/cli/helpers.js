@@ -8,12 +8,10 @@ import { newPath } from '../support/folders.js';
 
 export const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 
-/** Without the loaders that tap gives its own children, which take longer to start than a command takes. */
-export const PLAIN_ENVIRONMENT = { ...process.env, NODE_OPTIONS: '' };
-
 /** Starts Node. `done` gives its exit code or signal, and what it printed. */
 export function startNode(words, options = {}) {
-  const child = spawn(process.execPath, words, { env: PLAIN_ENVIRONMENT, ...options });
+  // tap gives its loaders to every child, whatever environment is asked for. They take longer than a command does, and catch its signals.
+  const child = spawn('env', ['NODE_OPTIONS=', process.execPath, ...words], options);
   child.stdin.on('error', () => undefined);
   const printed = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (chunk) => (printed[name] += chunk));

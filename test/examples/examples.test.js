@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
-import { PLAIN_ENVIRONMENT, startNode, Workspace } from '../cli/helpers.js';
+import { startNode, Workspace } from '../cli/helpers.js';
 
 t.jobs = 2;
 
@@ -10,7 +10,7 @@ const example = (name) => fileURLToPath(new URL(`../../examples/${name}`, import
 
 t.test('the demo loads, repeats, reads and compacts, and leaves nothing', async (t) => {
   const { folder } = new Workspace();
-  const { status, stdout } = await startNode([example('demo.js')], { cwd: folder, env: { ...PLAIN_ENVIRONMENT, TMPDIR: folder } }).done;
+  const { status, stdout } = await startNode([example('demo.js')], { cwd: folder, env: { ...process.env, TMPDIR: folder } }).done;
   t.equal(status, 0);
   t.match(stdout, /2027-01-03: a repeat[^]*\/home on 2027-01-03: 52000\n[^]*\/home in all: 371000\n[^]*\/home in all: 321000\n$/);
   t.match(stdout, /before: (\d+) views; runs: 7, pending increments: 140021\n {2}after: +\1 views; runs: 1, pending increments: 0\n/);
