@@ -9,6 +9,7 @@ export { Column, COMMIT_TIME, COMPOUND, INCREMENT, PUT } from './cell/column.js'
 export { foldRules } from './cell/fold.js';
 export { LooseCells } from './cell/loose-cells.js';
 export { Qualifiers } from './cell/qualifiers.js';
+export { planLive } from './compaction/plan.js';
 export { compactionDebtBytes, MAX_RUNS, pickRuns, pickSomeRuns, STALL_RUNS } from './compaction/policy.js';
 export { MAX_MERGED_RUNS, mergeRuns } from './merge/merge-runs.js';
 export { Sorter } from './spill/sorter.js';

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { promisify } from 'node:util';
 import { Slab } from './bytes.js';
-import { damaged, hasCode, StoreError } from './errors.js';
+import { damaged, hasCode, missing, StoreError } from './errors.js';
 
 /** The bare operations. Tests replace members of this object; the rest of the code uses the functions below it. */
 export const disk = {
@@ -134,6 +134,15 @@ export function readFile(path: string, position = 0, end = Infinity): Slab {
     return slab;
   } finally {
     file.close();
+  }
+}
+
+/** Like `readFile`, for a file that the store cannot be without. */
+export function readNeededFile(path: string, position = 0, end = Infinity): Slab {
+  try {
+    return readFile(path, position, end);
+  } catch (error) {
+    throw hasCode(error, 'NOT_FOUND') ? missing(path, error) : error;
   }
 }
 

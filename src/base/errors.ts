@@ -57,6 +57,16 @@ export function damaged(path: string, offset: number, what: string): StoreError 
   return new StoreError('CORRUPT', `${path} is damaged at byte ${offset}: ${what}. Run "sumstone verify", and restore from a backup.`);
 }
 
+/** For a file that the manifest names. `cause` is the failure to open it. */
+export function missing(path: string, cause: unknown): StoreError {
+  return new StoreError('CORRUPT', `${path} is missing. Restore the store from a backup.`, { cause });
+}
+
+/** Whether something was not found, which is no fault if the manifest that named it is out of date. */
+export function isMissing(error: unknown): boolean {
+  return error instanceof Error && (hasCode(error, 'NOT_FOUND') || isMissing(error.cause));
+}
+
 export function newerFormat(path: string, version: number, knownVersion: number): StoreError {
   return new StoreError('NEWER_FORMAT', `${path} has format version ${version}, and this Sumstone reads up to ${knownVersion}. Upgrade Sumstone.`);
 }

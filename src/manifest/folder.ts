@@ -1,12 +1,12 @@
 // What belongs in a store's folder.
-import { dirname, resolve } from 'node:path';
-import { ifFound, listFolder, makeFolder, syncFolder } from '../base/disk.js';
+import { dirname, join, resolve } from 'node:path';
+import { ifFound, listFolder, makeFolder, readFile, syncFolder } from '../base/disk.js';
 import { hasCode, StoreError } from '../base/errors.js';
 import { LOCK_SUFFIX } from '../base/lock.js';
 import { isOwnName } from '../base/names.js';
 import { UNANNOUNCED_SUFFIX } from '../base/presence.js';
 import { LOG_SUFFIX } from '../memstore/log.js';
-import { STORE_FILE_SUFFIX } from '../storefile/footer.js';
+import { MAGIC, STORE_FILE_SUFFIX } from '../storefile/footer.js';
 import { HISTORY_SUFFIX } from './history.js';
 import { LEDGER_SUFFIX, MANIFEST_NAME, NEW_MANIFEST_NAME } from './manifest.js';
 
@@ -40,13 +40,23 @@ export function listStoreFolder(folder: string): string[] | undefined {
   }
 }
 
+function isForeignName(name: string): boolean {
+  return name !== MANIFEST_NAME && !isNeutralName(name);
+}
+
+/** Other programs have files of that name too. It is opened by name, since a listing may miss a file that is being replaced. */
+function hasOwnManifest(folder: string, names: string[]): boolean {
+  const head = ifFound(() => readFile(join(folder, MANIFEST_NAME), 0, MAGIC.length).contents);
+  return head !== undefined && (head.equals(MAGIC) || names.some(isDataName) || !names.some(isForeignName));
+}
+
 /** Throws unless the folder is a store, or with `mayCreate`, could become one. */
 export function checkStoreFolder(folder: string, mayCreate: boolean): void {
   const names = listStoreFolder(folder);
-  if (names?.includes(MANIFEST_NAME)) return;
+  if (names && hasOwnManifest(folder, names)) return;
   if (names?.includes(UNFINISHED_BACKUP_NAME)) throw notAStore(folder, 'it is a first backup that did not finish. Run the backup again');
   if (names?.some(isDataName)) throw new StoreError('CORRUPT', `${folder} has a store's files but no ${MANIFEST_NAME}. Restore it from a backup.`);
-  const other = names?.find((name) => !isNeutralName(name));
+  const other = names?.find(isForeignName);
   if (other) throw notAStore(folder, `it holds other things, such as ${other}. Name a store${mayCreate ? ', or a new or empty folder' : ''}`);
   if (!mayCreate) throw notAStore(folder, `${names ? 'it is empty' : 'there is no such folder'}. A store is created by its first load or write`);
 }

@@ -2,7 +2,7 @@
 // be undone. Unloading puts that history back in the run's place, without the load: nothing is subtracted, so Puts,
 // versions and expiry come out as if the load had never been made.
 import { join } from 'node:path';
-import { readFile, removePath, writeDurably } from '../base/disk.js';
+import { readNeededFile, removePath, writeDurably } from '../base/disk.js';
 import { randomName } from '../base/names.js';
 import { DAY_MILLISECONDS, type FamilyRecord, type HistoryInfo, type LoadStamp, type Manifest, type Run, sizeOfRuns } from './manifest.js';
 import { decodeSealed, encodeSealed } from './sealed-file.js';
@@ -36,7 +36,7 @@ export class Histories {
   partsOf(run: Run): Run[] {
     if (!run.history) return [run];
     const path = join(this.folder, run.history.name);
-    const parts = this.known.get(run.history) ?? decodeSealed<Run[]>(readFile(path).contents, path);
+    const parts = this.known.get(run.history) ?? decodeSealed<Run[]>(readNeededFile(path).contents, path);
     this.known.set(run.history, parts);
     return parts;
   }

@@ -1,6 +1,6 @@
 // The ledger: a frame for each load and unload, ever. It only grows, and the manifest says how much of it counts.
 import { join } from 'node:path';
-import { readFile } from '../base/disk.js';
+import { readNeededFile } from '../base/disk.js';
 import { damaged, StoreError } from '../base/errors.js';
 import { finishFrame, readFrames, startFrame } from '../base/frames.js';
 import { pack, unpack } from '../base/pack.js';
@@ -86,7 +86,7 @@ export class Ledger {
   catchUp(folder: string, { name, sizeBytes }: Manifest['ledger']): this {
     if (sizeBytes <= this.sizeBytes) return this;
     const path = join(folder, name);
-    const { payloads, end } = readFrames(readFile(path, this.sizeBytes, sizeBytes), this.sizeBytes);
+    const { payloads, end } = readFrames(readNeededFile(path, this.sizeBytes, sizeBytes), this.sizeBytes);
     if (this.sizeBytes + end !== sizeBytes) throw damaged(path, this.sizeBytes + end, 'an entry is cut short or fails its checksum');
     for (const { slab, start, end } of payloads) for (const entry of unpack<LedgerEntry[]>(slab.bytes.subarray(start, end))) this.add(entry);
     this.sizeBytes = sizeBytes;

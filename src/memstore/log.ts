@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Slab } from '../base/bytes.js';
 import { DiskFile, ifFound, readFile, syncFolder } from '../base/disk.js';
-import { damaged, mayHaveLasted } from '../base/errors.js';
+import { damaged, mayHaveLasted, missing } from '../base/errors.js';
 import { finishFrame, FRAME_HEADER_BYTES, hasFrameAfter, hasFrameHeader, type Payload, readFrames } from '../base/frames.js';
 
 export const LOG_SUFFIX = '.log';
@@ -73,10 +73,10 @@ export function readLog(path: string, position: number, isComplete: boolean): Lo
   // A frame that was being written during one read is whole in the next, so only a fault that stays put is damage.
   for (let faultAt = -1; ; ) {
     const slab = ifFound(() => readFile(path, position));
-    if (isComplete && (!slab || position + slab.length === 0)) throw damaged(path, position, 'it is missing or empty, and a later log follows');
+    if (!slab && isComplete) throw missing(path, undefined);
     if (!slab) return { payloads: [], end: position };
     const { payloads, end } = readFrames(slab, position);
-    const isSound = isComplete ? slab.contents.subarray(end).every((byte) => byte === 0) : !hasFrameAfter(slab, position, end);
+    const isSound = isComplete ? position + end > 0 && slab.contents.subarray(end).every((byte) => byte === 0) : !hasFrameAfter(slab, position, end);
     if (isSound) return { payloads, end: position + end };
     if (end === faultAt) throw damaged(path, position + end, 'a commit there fails its checksum, and later ones follow');
     faultAt = end;

@@ -1,12 +1,13 @@
+import { basename } from 'node:path';
 import type { Clock } from '../base/clock.js';
-import { hasCode, StoreError } from '../base/errors.js';
+import { hasCode, missing, StoreError } from '../base/errors.js';
 import type { Payload } from '../base/frames.js';
 import { MAX_OPEN_FILES } from '../base/limits.js';
 import { compareNames } from '../base/names.js';
 import { familyKey, type FamilyName, type FamilyOptions } from '../cell/family-options.js';
 import { Histories } from '../manifest/history.js';
 import { Ledger } from '../manifest/ledger.js';
-import { emptyManifest, findFamily, type Manifest, type Run } from '../manifest/manifest.js';
+import { decodeManifest, emptyManifest, findFamily, type Manifest, readManifestBytes, type Run } from '../manifest/manifest.js';
 import { Memstore } from '../memstore/memstore.js';
 import { BlockCache, type CacheCounts } from '../storefile/block-cache.js';
 import { DescriptorPool } from '../storefile/sources.js';
@@ -46,9 +47,19 @@ export class Contents {
 
   private explainMissing(error: unknown, path: string): unknown {
     if (!hasCode(error, 'NOT_FOUND')) return error;
-    const missing = new StoreError('CORRUPT', `${path} is missing. Restore the store from a backup.`);
-    if (!this.isFollowing) return missing;
-    return new StoreError('STALE', `The writer compacted ${path} away while this handle read over ${MAX_OPEN_FILES} files. Read again.`, { cause: missing });
+    if (!this.isFollowing || this.isStillNeeded(basename(path))) return missing(path, error);
+    return new StoreError('STALE', `The writer compacted ${path} away while this handle read over ${MAX_OPEN_FILES} files. Read again.`, { cause: missing(path, error) });
+  }
+
+  /** Whether the manifest that is on disk now names the file, which then no compaction has removed. */
+  private isStillNeeded(name: string): boolean {
+    try {
+      const { families } = decodeManifest(readManifestBytes(this.folder)!, this.folder);
+      return this.histories.fileNamesOf(families.flatMap(({ runs }) => runs)).includes(name);
+    } catch {
+      // It is changing even now, and the next read will see what has become of it.
+      return false;
+    }
   }
 
   /** Switches to a newer manifest, and drops the memstores that it has taken in. */

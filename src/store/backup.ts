@@ -4,7 +4,7 @@ import { realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { makeFolder, readFile, removePath, renameFile, syncFolder, writeDurably } from '../base/disk.js';
-import { hasCode, StoreError } from '../base/errors.js';
+import { isMissing, StoreError } from '../base/errors.js';
 import { lock } from '../base/lock.js';
 import { randomName } from '../base/names.js';
 import type { JobOptions } from '../base/options.js';
@@ -54,7 +54,7 @@ export async function backUp(session: Session, folder: string, options: JobOptio
         await writeImage(imageOf(session.contents), session.contents.folder, folder, receipt, options);
         return receipt;
       } catch (error) {
-        if (!hasCode(error, 'NOT_FOUND') || session.current().manifest === manifest) throw error;
+        if (!isMissing(error) || session.current().manifest === manifest) throw error;
         if (attempt === MAX_ATTEMPTS) throw new StoreError('STALE', 'Compactions kept replacing files faster than they were copied. Run the backup again.');
       }
     }

@@ -1,6 +1,6 @@
 // What the public classes of one handle share: its contents, its way to the writer, and whether it is still open.
 import { Clock } from '../base/clock.js';
-import { hasCode, StoreError } from '../base/errors.js';
+import { hasCode, isMissing, StoreError } from '../base/errors.js';
 import { Mutex } from '../base/mutex.js';
 import { familyKey, type FamilyName } from '../cell/family-options.js';
 import type { CommitOptions, Receipt } from '../load/options.js';
@@ -73,7 +73,7 @@ export class Session implements ReadSource {
       try {
         return familiesOfLoad(contents, id, namedBy(query, contents.tables.get(table)), table);
       } catch (error) {
-        if (!hasCode(error, 'NOT_FOUND') || this.current().manifest === manifest) throw error;
+        if (!isMissing(error) || this.current().manifest === manifest) throw error;
       }
     }
   }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { StoreError } from '../base/errors.js';
 import { checkOptions, JOB_CHECKS, type JobOptions } from '../base/options.js';
@@ -6,7 +7,7 @@ import { checkStoreFolder } from '../manifest/folder.js';
 import { Histories } from '../manifest/history.js';
 import { Ledger } from '../manifest/ledger.js';
 import { decodeManifest, type Manifest, MANIFEST_NAME, readManifestBytes } from '../manifest/manifest.js';
-import { logPath, readLog } from '../memstore/log.js';
+import { LOG_SUFFIX, logPath, readLog } from '../memstore/log.js';
 import { checkFiles } from '../storefile/check-task.js';
 import { type FileInfo, sizeOfFiles } from '../storefile/footer.js';
 import { checkPath } from './options.js';
@@ -48,9 +49,9 @@ export async function verify(folder: string, options: JobOptions = {}): Promise<
       if (outcome instanceof Error) damage.push({ path: join(folder, name), message: outcome.message, firstRow: Buffer.from(firstRow), lastRow: Buffer.from(lastRow), ...rest });
       else sound.add(name);
     });
-    // A file that a writer has compacted away meanwhile is no damage.
-    const isMissingAny = damage.some(({ message }) => message.includes('ENOENT'));
-    if (isMissingAny && !readManifestBytes(folder)?.equals(bytes)) continue;
+    // A file that a writer has flushed or compacted away meanwhile is no damage.
+    const mayBeOutdated = damage.some(({ path }) => path.endsWith(LOG_SUFFIX) || !existsSync(path));
+    if (mayBeOutdated && !readManifestBytes(folder)?.equals(bytes)) continue;
     return { ok: damage.length === 0, files: files.length, bytes: sizeOfFiles(files.map(({ info }) => info)), damage };
   }
 }

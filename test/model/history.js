@@ -2,10 +2,11 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { inspect } from 'node:util';
-import { open, Store, verify } from '../../dist/index.js';
+import { open, verify } from '../../dist/index.js';
 import { newPath } from '../support/folders.js';
 import { bytesOf } from '../support/keys.js';
 import { Random } from '../support/random.js';
+import { catchUp, compactRuns } from '../support/stores.js';
 import { asGiven, asRead, checkReads } from './reads.js';
 import { Replay } from './replay.js';
 import { randomInteger, randomValue } from './shapes.js';
@@ -65,8 +66,7 @@ export class History {
   }
 
   check(store, isThorough) {
-    // A follower would otherwise take up to a tenth of a second to look again.
-    if (store === this.follower) Store.sessionOf(store).follower.expire();
+    catchUp(this.follower);
     checkReads(this.random, store, this.replay, this.shape, this.now, isThorough);
     const counting = store.loads().filter(({ status }) => status === 'loaded');
     const expected = [...this.loads].map(([id, load]) => [id, load.time, this.canUndo(load)]);
@@ -260,6 +260,13 @@ export class History {
     return this.store.compact();
   }
 
+  /** Any neighbours, where the policy would take only some. */
+  mergeAny() {
+    const [first, length] = [this.random.fraction(), 1 + this.random.below(3)];
+    this.note([first, length]);
+    return compactRuns(this.store, (runs) => runs.slice(Math.floor(first * runs.length)).slice(0, length));
+  }
+
   /** The next steps race with it. */
   compactMeanwhile() {
     this.meanwhile.push(this.store.compact({ major: this.random.chance(0.5) }).catch((error) => error));
@@ -276,7 +283,7 @@ export class History {
 
   snapshot() {
     if (this.snapshots.length === 2) this.closeSnapshot();
-    Store.sessionOf(this.follower).follower.expire();
+    catchUp(this.follower);
     this.snapshots.push({ snapshot: this.random.pick([this.store, this.follower]).snapshot(), replay: this.replay.copy(), now: this.now });
   }
 

@@ -19,7 +19,7 @@ export function randomValue(random, rareShare) {
 
 const STEPS = {
   write: 20, batch: 6, burst: 4, load: 14, repeat: 1, unload: 5, replace: 3, expire: 2, configure: 2, tick: 12, turnBack: 1, skipDays: 1,
-  flush: 8, minor: 6, major: 3, compactMeanwhile: 2, reopen: 3, snapshot: 2, backup: 1,
+  flush: 8, minor: 3, mergeAny: 8, major: 3, compactMeanwhile: 2, reopen: 3, snapshot: 2, backup: 1,
 };
 
 /** A few keys, so that writes meet each other all the time. */

@@ -4,13 +4,15 @@ import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { disk } from '../../dist/internals.js';
 
-export const root = mkdtempSync(join(tmpdir(), 'sumstone-test-'));
-process.on('exit', () => rmSync(root, { recursive: true, force: true }));
-
+let root;
 let count = 0;
 
 /** A path at which there is nothing yet. All of them are removed when the process ends. */
 export function newPath() {
+  if (!root) {
+    root = mkdtempSync(join(tmpdir(), 'sumstone-test-'));
+    process.on('exit', () => rmSync(root, { recursive: true, force: true }));
+  }
   return join(root, `folder-${++count}`);
 }
 
