@@ -47,9 +47,9 @@ const median = (runs) => runs.toSorted((left, right) => left.seconds - right.sec
 function sumstone(...args) {
   rmSync(at('store'), { recursive: true, force: true });
   const start = performance.now();
-  const { status, stdout, stderr } = spawnSync(process.execPath, ['--import', PRINT_PEAK, COMMAND, ...args], { encoding: 'utf8' });
+  const { status, stdout, stderr } = spawnSync(process.execPath, ['--import', PRINT_PEAK, COMMAND, ...args, '--json'], { encoding: 'utf8' });
   assert.equal(status, 0, stderr);
-  return { seconds: (performance.now() - start) / 1000, megabytes: Number([...stderr.matchAll(/peak (\d+)/g)].at(-1)[1]) / 1024, ...JSON.parse(stdout || '{}') };
+  return { seconds: (performance.now() - start) / 1000, megabytes: Number([...stderr.matchAll(/peak (\d+)/g)].at(-1)[1]) / 1024, ...JSON.parse(stdout) };
 }
 
 function findDuckDb() {
@@ -103,9 +103,9 @@ async function fiveProjections() {
   const [ours, theirs] = [[], []];
   for (let run = 0; run < Number(values.runs); run++) {
     if (duckDb) theirs.push(await duckDbRollup(duckDb));
-    ours.push(sumstone('rollup', at('store'), at('events.csv'), ...by, '--count', '--value', 'bytes', '--json'));
+    ours.push(sumstone('rollup', at('store'), at('events.csv'), ...by, '--count', '--value', 'bytes'));
   }
-  const flow = sumstone('run', at('store'), at('projections.js'), at('events.csv'), '--json');
+  const flow = sumstone('run', at('store'), at('projections.js'), at('events.csv'));
   for (const { cells, total } of [flow, ...theirs]) assert.deepEqual([cells, total], [ours[0].cells, ours[0].total]);
   console.log(`${values.events} events, five projections, ${ours[0].cells / 2} groups`);
   print('sumstone rollup', median(ours), duckDb ? `   ${(median(theirs).seconds / median(ours).seconds).toFixed(2)}x DuckDB` : '');
@@ -124,7 +124,7 @@ function manyGroups(groups) {
   writeFileSync(at('shuffle.js'), SHUFFLE_FLOW);
   console.log(`${groups} groups`);
   for (const [name, ...args] of [['rollup', at('keys.csv'), '--by', 'keys=key', '--count'], ['run', at('shuffle.js'), at('keys.csv')]]) {
-    const result = sumstone(name, at('store'), ...args, '--json');
+    const result = sumstone(name, at('store'), ...args);
     assert.equal(result.cells, groups);
     print(`sumstone ${name}`, result);
   }

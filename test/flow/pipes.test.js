@@ -40,8 +40,9 @@ t.test('sums are exact, and keys keep their types', async (t) => {
   t.equal(await sum([-0]), 0);
   await t.rejects(sum([1.5]), { code: 'FLOW_FAILED', message: /'v' is 1.5, which has more than 0 decimal places/ });
   await t.rejects(sum([2 ** 60]), { message: /may have rounded/ });
-  const keys = [1, 1n, '1', null, 'null', true, '__proto__', -0, 0].map((key) => ({ key }));
-  t.strictSame((await runPipe((all) => all.groupBy(['key']).count(), keys)).map(Object.values), [[1, 2], ['1', 1], [null, 1], ['null', 1], [true, 1], ['__proto__', 1], [0, 2]]);
+  const keys = [1, 1n, '1', null, 'null', true, '__proto__', -0, 0, '\ud83d', '\ufffd', 2n ** 60n, false].map((key) => ({ key }));
+  t.strictSame((await runPipe((all) => all.groupBy(['key']).count(), keys)).map(Object.values), [[1, 2], ['1', 1], [null, 1], ['null', 1], [true, 1], ['__proto__', 1], [0, 2],
+    ['\ud83d', 1], ['\ufffd', 1], [2n ** 60n, 1], [false, 1]]);
   await t.rejects(runPipe((all) => all.groupBy(['key']).count(), [{ key: {} }]), { message: /a key must be text/ });
 });
 

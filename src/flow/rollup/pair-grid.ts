@@ -1,6 +1,6 @@
 import { emptySlots } from '../../base/bytes.js';
-import { PairTable } from '../shuffle/pair-table.js';
 import { grown } from '../shuffle/sums.js';
+import { PairTable } from './pair-table.js';
 
 /** A grid may always have this many places, and beyond that this many for each pair, which is about what hashing takes. */
 const FREE_PLACES = 1 << 16;

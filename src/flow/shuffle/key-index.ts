@@ -1,67 +1,94 @@
-import { weigh, type KeyValue } from './entries.js';
-import { PairTable } from './pair-table.js';
+import { ByteTable } from '../../base/byte-table.js';
+import { Slab } from '../../base/bytes.js';
+import type { KeyValue } from './entries.js';
 
-/** What a Map and an array spend on one more value. */
-const MAP_ENTRY_BYTES = 64;
-/** A Map takes 2^24 entries at most. */
-const MAX_KEYS = 1 << 23;
+/** Each field of a key is a 32-bit header, with its length above its type, and then its bytes. */
+const HEADER_BYTES = 4;
+const TYPE_BITS = 3;
+const [TEXT, NUMBER, BIGINT, BROKEN_TEXT, NULL, FALSE, TRUE] = [0, 1, 2, 3, 4, 5, 6];
+/** What the table's slots and offsets take for each key, at their emptiest. */
+const KEY_OVERHEAD_BYTES = 40;
+/** Keeps the table's offsets within 31 bits. */
+const MAX_KEY_BYTES = 1 << 29;
 
-/** Numbers the keys of entries from 0, in the order in which they are first seen. */
+/**
+ * Numbers the keys of entries from 0, in the order in which they are first seen. They are kept as bytes: a Map takes
+ * several times the memory, is slow on strings that were just cut from the input, and keeps that input alive.
+ */
 export class KeyIndex {
-  count = 0;
-  private readonly ids: Map<unknown, number>[];
-  private readonly values: KeyValue[][];
-  /** Table N pairs the id of the fields up to N with that of field N + 1. */
-  private readonly pairs: PairTable[];
-  private valueBytes = 0;
+  private readonly keyWidth: number;
+  private readonly table = new ByteTable();
+  private readonly key = new Slab();
 
   constructor(keyWidth: number) {
-    this.ids = Array.from({ length: keyWidth }, () => new Map());
-    this.values = this.ids.map(() => []);
-    this.pairs = this.ids.slice(1).map(() => new PairTable());
+    this.keyWidth = keyWidth;
+  }
+
+  get count(): number {
+    return this.table.count;
   }
 
   /** Infinite once it can take no more keys. */
   get sizeBytes(): number {
-    let bytes = this.count < MAX_KEYS ? this.valueBytes : Infinity;
-    for (const table of this.pairs) bytes += table.sizeBytes;
-    return bytes;
+    const { slab, count } = this.table;
+    return slab.length < MAX_KEY_BYTES ? slab.length + count * KEY_OVERHEAD_BYTES : Infinity;
   }
 
   intern(entry: readonly unknown[], at: number): number {
-    let id = 0;
-    for (let field = 0; field < this.ids.length; field++) {
-      const valueId = this.ids[field].get(entry[at + field]) ?? this.addValue(field, entry[at + field] as KeyValue);
-      id = field === 0 ? valueId : this.pairs[field - 1].intern(id, valueId);
-    }
-    if (id === this.count) this.count++;
-    return id;
+    this.encode(entry, at);
+    return this.table.intern(this.key.view, 0, this.key.length);
   }
 
   /** The key's id, or -1. */
   find(entry: readonly unknown[], at: number): number {
-    let id = 0;
-    for (let field = 0; field < this.ids.length && id >= 0; field++) {
-      const valueId = this.ids[field].get(entry[at + field]) ?? -1;
-      id = field === 0 || valueId < 0 ? valueId : this.pairs[field - 1].find(id, valueId);
-    }
-    return id;
+    this.encode(entry, at);
+    return this.table.find(this.key.view, 0, this.key.length);
   }
 
   /** Puts the key's fields at the start of `entry`. */
   read(id: number, entry: unknown[]): void {
-    for (let field = this.ids.length - 1; field > 0; field--) {
-      entry[field] = this.values[field][this.pairs[field - 1].rights[id]];
-      id = this.pairs[field - 1].lefts[id];
+    const { slab: { bytes, view }, offsets } = this.table;
+    for (let field = 0, at = offsets[id]; field < this.keyWidth; field++) {
+      const header = view.getUint32(at, true);
+      const type = header & ((1 << TYPE_BITS) - 1);
+      const start = at + HEADER_BYTES;
+      at = start + (header >>> TYPE_BITS);
+      if (type === TEXT) entry[field] = bytes.toString('utf8', start, at);
+      else if (type === NUMBER) entry[field] = view.getFloat64(start, true);
+      else if (type === BIGINT) entry[field] = BigInt(bytes.toString('latin1', start, at));
+      else if (type === BROKEN_TEXT) entry[field] = bytes.toString('utf16le', start, at);
+      else entry[field] = type === NULL ? null : type === TRUE;
     }
-    if (this.ids.length > 0) entry[0] = this.values[0][id];
   }
 
-  private addValue(field: number, value: KeyValue): number {
-    // A slice of a string keeps the whole alive, and the whole may be a chunk of the input. Joining makes V8 copy it.
-    if (typeof value === 'string') value = ` ${value}`.slice(1);
-    this.valueBytes += MAP_ENTRY_BYTES + weigh(value);
-    this.ids[field].set(value, this.values[field].length);
-    return this.values[field].push(value) - 1;
+  private encode(entry: readonly unknown[], at: number): void {
+    const { key } = this;
+    key.length = 0;
+    for (let field = 0; field < this.keyWidth; field++) {
+      const start = key.length + HEADER_BYTES;
+      key.reserve(start + Float64Array.BYTES_PER_ELEMENT);
+      key.length = start;
+      const type = this.append(entry[at + field] as KeyValue);
+      key.view.setUint32(start - HEADER_BYTES, ((key.length - start) << TYPE_BITS) | type, true);
+    }
+  }
+
+  /** Returns the value's type. */
+  private append(value: KeyValue): number {
+    const { key } = this;
+    if (typeof value === 'number') {
+      key.view.setFloat64(key.length, value, true);
+      key.length += Float64Array.BYTES_PER_ELEMENT;
+      return NUMBER;
+    }
+    if (value === null || typeof value === 'boolean') return value === null ? NULL : value ? TRUE : FALSE;
+    try {
+      key.appendText(String(value));
+      return typeof value === 'string' ? TEXT : BIGINT;
+    } catch {
+      // A lone surrogate, as left by cutting text in the middle of an emoji.
+      key.appendBytes(Buffer.from(String(value), 'utf16le'));
+      return BROKEN_TEXT;
+    }
   }
 }

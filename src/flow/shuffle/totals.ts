@@ -4,7 +4,7 @@ import { ORIGIN_WIDTH, readEntries, type EntryShape, type EntryWriter } from './
 import { KeyIndex } from './key-index.js';
 import { Overflow, type Workspace } from './overflow.js';
 import type { Block } from './spool.js';
-import { Sums } from './sums.js';
+import { grown, Sums } from './sums.js';
 
 const OVERFLOW_BUCKETS = 32;
 
@@ -14,7 +14,7 @@ export class Totals {
   private readonly sumCount: number;
   private readonly keys: KeyIndex;
   private readonly sums = new Sums();
-  private readonly origins: number[] = [];
+  private origins = new Float64Array(0);
 
   constructor(shape: EntryShape) {
     this.shape = shape;
@@ -27,7 +27,7 @@ export class Totals {
   }
 
   get sizeBytes(): number {
-    return this.keys.sizeBytes + this.sums.sizeBytes + 8 * this.origins.length;
+    return this.keys.sizeBytes + this.sums.sizeBytes + 8 * ORIGIN_WIDTH * this.count;
   }
 
   /** Returns whether the key is new. */
@@ -38,7 +38,9 @@ export class Totals {
     at += this.shape.keyWidth;
     if (id === known) {
       sums.reserve((id + 1) * sumCount);
-      for (let part = 0; part < ORIGIN_WIDTH; part++) this.origins.push(entry[at + sumCount + part] as number);
+      const first = id * ORIGIN_WIDTH;
+      if (first + ORIGIN_WIDTH > this.origins.length) this.origins = grown(this.origins, first, first + ORIGIN_WIDTH);
+      for (let part = 0; part < ORIGIN_WIDTH; part++) this.origins[first + part] = entry[at + sumCount + part] as number;
     }
     for (let sum = 0; sum < sumCount; sum++) if (entry[at + sum] !== null) sums.add(id * sumCount + sum, entry[at + sum] as Integer);
     return id === known;

@@ -26,12 +26,7 @@ export class PairTable {
     return this.slots.byteLength + 2 * this.lefts.byteLength;
   }
 
-  /** The pair's id, or -1. */
-  find(left: number, right: number): number {
-    return this.slots[this.slotOf(left, right) + 2] - 1;
-  }
-
-  intern(left: number, right: number): number {
+  private intern(left: number, right: number): number {
     const at = this.slotOf(left, right);
     const id = this.slots[at + 2] - 1;
     return id >= 0 ? id : this.insert(at, left, right);
