@@ -42,7 +42,12 @@ export function readStore<Result>(path: string, work: (store: Store) => Promise<
 
 /** Creates the store with its first commit. `work` prints its own receipt, since closing waits for the compactions that are due. */
 export function writeStore<Result>(path: string, flags: WriterFlags, work: (store: Store) => Promise<Result>): Promise<Result> {
-  return withStore(path, { shared: true, memoryBytes: flags.memory, undoDays: flags.undoDays }, work);
+  return withStore(path, { shared: true, memoryBytes: flags.memory, undoDays: flags.undoDays }, async (store) => {
+    const result = await work(store);
+    const undoDays = flags.undoDays === undefined ? undefined : store.stats().undoDays;
+    if (undoDays !== flags.undoDays) note(`--undo-days was not applied, as this command did not take the store's lock. It stays ${undoDays}.`);
+    return result;
+  });
 }
 
 /** Like `writeStore`, for a command that makes no sense without a store. */

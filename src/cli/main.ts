@@ -2,7 +2,6 @@
 // The `sumstone` command. Declarations are cheap and all made here; each command imports what is heavy when it runs.
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { hasCode } from '../base/errors.js';
 import { backup } from './commands/backup.js';
 import { build } from './commands/build.js';
 import { compact } from './commands/compact.js';
@@ -27,7 +26,7 @@ import { top } from './commands/top.js';
 import { unload } from './commands/unload.js';
 import { verify } from './commands/verify.js';
 import { Interrupted } from './frame.js';
-import { note } from './output.js';
+import { note, OutputClosed } from './output.js';
 
 const FAILURE = 1;
 const MISUSE = 2;
@@ -57,8 +56,7 @@ function createProgram(): Command {
 /** Says what went wrong, and returns the exit code. */
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : MISUSE;
-  // The reader has all that it wants, as after `| head`.
-  if (hasCode(error, 'EPIPE')) return Number(process.exitCode ?? 0);
+  if (error instanceof OutputClosed) return Number(process.exitCode ?? 0);
   const { message = String(error), code, stack } = Object(error) as NodeJS.ErrnoException;
   note(typeof code === 'string' && !message.startsWith(code) ? `${code}: ${message}` : message);
   const isArgumentError = error instanceof TypeError || error instanceof RangeError;

@@ -1,12 +1,22 @@
 // Data goes to stdout: as JSON Lines, as an aligned table on a terminal, or as TSV. Messages go to stderr.
-import type { Amount } from '../index.js';
+import { hasCode } from '../base/errors.js';
+import { writeTo } from '../export/lines.js';
 import { Digits, escapeControls, jsonObject, Key, toField, toJson } from '../export/text.js';
+import type { Amount } from '../index.js';
 
 const CHUNK_LENGTH = 64 << 10;
 
+/** The reader has all that it wants, as after `| head`. The command then ends quietly. */
+export class OutputClosed extends Error {}
+
+/** For a failed write to stdout. Any other broken pipe is a failure. */
+export function failOutput(error: unknown): never {
+  throw hasCode(error, 'EPIPE') ? new OutputClosed() : error;
+}
+
 /** Resolves when stdout has taken the chunk, so a slow reader holds the command back. */
 export function write(chunk: string | Uint8Array): Promise<void> {
-  return new Promise((resolve, reject) => process.stdout.write(chunk, (error) => (error ? reject(error) : resolve())));
+  return writeTo(process.stdout, chunk).catch(failOutput);
 }
 
 /** A message may quote an input, which must not drive the terminal. */

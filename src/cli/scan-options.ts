@@ -85,6 +85,11 @@ export function addScanArguments(command: Command): Command {
     .option('--limit <count>', 'at most this many cells', wholeNumber(0));
 }
 
+/** Takes a scan option out of a command's help. The command refuses it, and says what to use. */
+export function hideOption(command: Command, name: string): void {
+  command.options.find(({ long }) => long === name)!.hideHelp();
+}
+
 export function bytesOf(text: string, { escaped }: KeyFlags): Buffer {
   return escaped ? unescapeText(text) : Buffer.from(text);
 }
@@ -98,8 +103,7 @@ export function columnsOf(flags: CellFlags): Buffer[] | undefined {
   return flags.column?.map((column) => bytesOf(column, flags));
 }
 
-/** `table` has the families that will be read. */
-export function cellOptionsOf(flags: CellFlags, table: TableInfo): CellOptions {
+export function cellOptionsOf(flags: CellFlags): CellOptions {
   const { from, to, versions, since, until, min, max, load } = flags;
   return {
     columns: columnsOf(flags),
@@ -107,7 +111,7 @@ export function cellOptionsOf(flags: CellFlags, table: TableInfo): CellOptions {
     to: to === undefined ? undefined : bytesOf(to, flags),
     versions,
     timeRange: since === undefined && until === undefined ? undefined : [since ?? -Infinity, until ?? Infinity],
-    filter: min === undefined && max === undefined ? undefined : valueFilter(min, max, table),
+    filter: min === undefined && max === undefined ? undefined : valueFilter(min, max),
     load,
   };
 }
@@ -121,5 +125,5 @@ export function rowOptionsOf(parts: string[], flags: RowFlags): Pick<ScanOptions
 /** The table and the options that a scan's arguments come to. Throws if the table or a family is unknown. */
 export function selectionOf(store: Store, name: string, parts: string[], flags: ScanFlags): { table: TableInfo; options: ScanOptions } {
   const table = knownTable(store.tables(), name, columnsOf(flags));
-  return { table, options: { ...rowOptionsOf(parts, flags), ...cellOptionsOf(flags, table), reverse: flags.reverse, limit: flags.limit } };
+  return { table, options: { ...rowOptionsOf(parts, flags), ...cellOptionsOf(flags), reverse: flags.reverse, limit: flags.limit } };
 }

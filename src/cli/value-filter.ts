@@ -1,5 +1,6 @@
 // --min and --max. No float touches a bound or a value.
-import type { TableInfo } from '../index.js';
+import { MAX_SCALE } from '../base/limits.js';
+import { isAmount, unitsOf } from '../export/amounts.js';
 
 const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?$/;
 
@@ -18,17 +19,12 @@ function boundAt(text: string | undefined, scale: number, inward: 1 | -1): numbe
 }
 
 /** Accepts the numbers from `min` to `max`, both included, and nothing that is not a number. */
-export function valueFilter(min: string | undefined, max: string | undefined, { families }: TableInfo): (value: unknown) => boolean {
-  const [least, most] = [boundAt(min, 0, 1), boundAt(max, 0, -1)];
+export function valueFilter(min: string | undefined, max: string | undefined): (value: unknown, scale: number) => boolean {
+  const byScale = Array.from({ length: MAX_SCALE + 1 }, (_, scale) => ({ least: boundAt(min, scale, 1), most: boundAt(max, scale, -1) }));
   const [leastFloat, mostFloat] = [Number(min ?? -Infinity), Number(max ?? Infinity)];
-  const byScale = new Map(families.filter(({ scale }) => scale > 0).map(({ scale }) => [scale, [boundAt(min, scale, 1), boundAt(max, scale, -1)]]));
-  return (value) => {
-    if (Number.isInteger(value) || typeof value === 'bigint') return (value as number) >= least && (value as number) <= most;
-    if (typeof value === 'number') return value >= leastFloat && value <= mostFloat;
-    const bounds = typeof value === 'string' && /^-?\d+\.\d+$/.test(value) && byScale.get(value.length - 1 - value.indexOf('.'));
-    if (!bounds) return false;
-    const digits = value.replace('.', '');
-    const units = digits.length < 16 ? Number(digits) : BigInt(digits);
-    return units >= bounds[0] && units <= bounds[1];
+  return (value, scale) => {
+    if (!isAmount(value, scale)) return typeof value === 'number' && value >= leastFloat && value <= mostFloat;
+    const units = scale === 0 ? (value as number | bigint) : unitsOf(value as string);
+    return units >= byScale[scale].least && units <= byScale[scale].most;
   };
 }

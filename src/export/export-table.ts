@@ -1,4 +1,4 @@
-import { Writable } from 'node:stream';
+import type { Writable } from 'node:stream';
 import { DiskFile } from '../base/disk.js';
 import { MAX_RECORD_BYTES } from '../base/limits.js';
 import { expecting } from '../base/options.js';
@@ -7,7 +7,7 @@ import { cannotHold, delimitedStyle, Survey } from './delimited.js';
 import { formatOfPath, TEXT_FORMATS, type TextFormat } from './formats.js';
 import { type CommonExportOptions, type ExportReceipt, type Selection, withSelection, writeWhole } from './frame.js';
 import { JSON_LINES_STYLE } from './json-lines.js';
-import { type LineStyle, LineWriter } from './lines.js';
+import { type LineStyle, LineWriter, writeTo } from './lines.js';
 
 export interface ExportOptions extends CommonExportOptions {
   /** By default it comes from the file's extension, and is otherwise `tsv`. */
@@ -22,7 +22,7 @@ const MAX_VALUE_TEXT_BYTES = MAX_RECORD_BYTES - (512 << 10);
 
 export function exportTable(store: Store, table: string, destination: string | Writable, options: ExportOptions = {}): Promise<ExportReceipt> {
   return withSelection(store, table, options, CHECKS, async (selection) => {
-    if (destination instanceof Writable) return writeText(selection, options.format ?? 'tsv', (chunk) => writeTo(destination, chunk));
+    if (isStream(destination)) return writeText(selection, options.format ?? 'tsv', (chunk) => writeTo(destination, chunk));
     return writeWhole(destination, options.overwrite, async (path) => {
       const format = options.format ?? formatOfPath(destination);
       if (format === 'sqlite') throw new TypeError('For a SQLite file use exportSqlite, from "sumstone/sql".');
@@ -32,9 +32,9 @@ export function exportTable(store: Store, table: string, destination: string | W
   });
 }
 
-/** Resolves when the stream has taken the chunk, so a slow reader holds the writer back. */
-function writeTo(stream: Writable, chunk: Buffer): Promise<void> {
-  return new Promise((resolve, reject) => stream.write(chunk, (error) => (error ? reject(error) : resolve())));
+/** Not instanceof, which an HTTP response would fail. */
+function isStream(destination: unknown): destination is Writable {
+  return typeof Object(destination).write === 'function';
 }
 
 async function writeText({ table, scan, context }: Selection, format: TextFormat, sink: Sink): Promise<ExportReceipt> {

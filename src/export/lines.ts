@@ -1,5 +1,6 @@
 // Cells as lines of text, in large chunks. A line is a row, a column, a value and an end. All but the value come
 // again and again, so each is formatted once and from then on copied as bytes.
+import type { Writable } from 'node:stream';
 import { Slab } from '../base/bytes.js';
 import { BinaryCell, type Cell } from '../query/cell.js';
 import type { TableInfo } from '../store/stats.js';
@@ -19,6 +20,11 @@ const CHUNK_BYTES = 256 << 10;
 const MAX_REMEMBERED_PIECES = 4096;
 const MAX_DIGITS = 10;
 const ZERO = 0x30;
+
+/** Resolves when the stream has taken the chunk, so a slow reader holds the writer back. */
+export function writeTo(stream: Writable, chunk: string | Uint8Array): Promise<void> {
+  return new Promise((resolve, reject) => stream.write(chunk, (error) => (error ? reject(error) : resolve())));
+}
 
 function slabOf(text: string): Slab {
   return Slab.of(Buffer.from(text));

@@ -91,7 +91,7 @@ export class BatchScan {
 
   private accepts(value: StoredValue, time: number, scale: number): boolean {
     const { times, filter } = this.query;
-    return (!times || (time >= times[0] && time < times[1])) && (!filter || filter(fromStoredValue(value, scale)));
+    return (!times || (time >= times[0] && time < times[1])) && (!filter || filter(fromStoredValue(value, scale), scale));
   }
 
   private limit(batch: CellBatch): CellBatch {

@@ -16,9 +16,9 @@ export interface CellOptions {
   versions?: number;
   /** Only cells last written from the first time on and before the second, in milliseconds. */
   timeRange?: readonly [start: number | Date, stop: number | Date];
-  /** Only cells whose resolved value it accepts. */
+  /** Only cells whose resolved value it accepts. It is also given the scale of the cell's family. */
   // eslint-disable-next-line @typescript-eslint/no-explicit-any
-  filter?: (value: any) => boolean;
+  filter?: (value: any, scale: number) => boolean;
   /** What the load with this id added, in place of the totals. */
   load?: string;
 }
@@ -46,7 +46,7 @@ export interface Query {
   limit: number;
   versions: number;
   times: [start: number, stop: number] | undefined;
-  filter: ((value: unknown) => boolean) | undefined;
+  filter: ((value: unknown, scale: number) => boolean) | undefined;
   loadId: string | undefined;
 }
 

@@ -41,6 +41,7 @@ t.test('amounts and big integers keep every digit, through filters too', async (
   await space.out('increment s t a m:x -4.99 --scale 2');
   await space.withStore(async (store) => {
     const table = store.table('t');
+    await table.put('a', 'c:text', '1.50');
     await Promise.all([table.increment('b', 'm:x', '90071992547409.93'), table.increment('a', 'c:n', 2n ** 63n - 1n), table.increment('a', 'c:n', 2n ** 63n - 1n)]);
   });
   await prints(t, space, {

@@ -165,7 +165,8 @@ t.test('beside a running writer, commands hand it their commits', async (t) => {
     t.match(await space.json('load s t out --id d1'), { applied: true, total: 7 });
     await heard;
     t.equal(table.get('a', 'c:count'), 11);
-    await Promise.all(['increment s t a c:count -5', 'compact s', 'backup s copy'].map((line) => space.out(line)));
+    await Promise.all(['increment s t a c:count -5', 'backup s copy'].map((line) => space.out(line)));
+    t.match(await space.run('compact s --undo-days 1'), { status: 0, stdout: /^Compacted/, stderr: /not applied.*stays 45/ });
     t.match(await space.out('unload s d1'), /Unloaded "d1"/);
     t.equal(await space.out('get s t a --column c:count'), '5\n');
     t.match(await space.out('configure s t meta --max-versions 3'), /max versions 3/);

@@ -15,7 +15,7 @@ const large = new Workspace();
 await large.withStore((store) => store.table('t').load(Array.from({ length: ROWS }, (_, index) => ({ row: `row-${index}`, column: 'c:n', delta: index })), { id: 'x' }));
 
 t.test('a closed pipe ends the command quietly', async (t) => {
-  for (const line of ['scan s t', 'export s t', ['sql', 's', 'SELECT * FROM t']]) {
+  for (const line of ['scan s t', 'export s t', 'generate', ['sql', 's', 'SELECT * FROM t']]) {
     const { child, done } = large.start(line);
     await once(child.stdout, 'data');
     child.stdout.destroy();

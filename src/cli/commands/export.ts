@@ -3,8 +3,8 @@ import { shellWord } from '../../base/names.js';
 import { formatOfPath, TEXT_FORMATS, type TextFormat } from '../../export/formats.js';
 import { type ExportOptions, type ExportReceipt, exportTable, type Store } from '../../index.js';
 import { defineCommand, type JsonFlag, readStore, runJob } from '../frame.js';
-import { note, printResult } from '../output.js';
-import { addScanArguments, type ScanFlags, selectionOf } from '../scan-options.js';
+import { failOutput, note, printResult } from '../output.js';
+import { addScanArguments, hideOption, type ScanFlags, selectionOf } from '../scan-options.js';
 import { countOf, showBytes } from '../words.js';
 
 type Format = TextFormat | 'sqlite';
@@ -34,7 +34,7 @@ export const exportCells = defineCommand(
       if (out === undefined && format === 'sqlite') throw new TypeError('A SQLite export needs a file: give --out.');
       const receipt = await (format === 'sqlite' || out !== undefined
         ? runJob((job) => exportFile(store, name, out!, format, { ...options, overwrite, ...job }))
-        : exportTable(store, name, process.stdout, { ...options, format }));
+        : exportTable(store, name, process.stdout, { ...options, format }).catch(failOutput));
       if (out !== undefined) await printReceipt(flags, receipt, name, format);
       if (receipt.hasFormulas) note('Some text starts as a formula does. For a file to open in a spreadsheet, use --format spreadsheet.');
       if (receipt.cells === 0 && parts.length > 0 && out === undefined) note('No row starts with those key parts. A file to write goes after --out.');
@@ -42,6 +42,7 @@ export const exportCells = defineCommand(
   );
 
 addScanArguments(exportCells);
+hideOption(exportCells, '--versions');
 
 async function exportFile(store: Store, name: string, path: string, format: Format, options: ExportOptions): Promise<ExportReceipt> {
   if (format !== 'sqlite') return exportTable(store, name, path, { ...options, format });

@@ -14,7 +14,7 @@ export const get = defineCommand('get', 'print one row, or with one whole --colu
     readStore(path, async (store) => {
       const table = knownTable(store.tables(), name, columnsOf(flags));
       const key = keyOf(parts, flags);
-      const cells = store.table(name).scan({ ...cellOptionsOf(flags, table), start: key, stop: Buffer.concat([key, Buffer.of(0)]) });
+      const cells = store.table(name).scan({ ...cellOptionsOf(flags), start: key, stop: Buffer.concat([key, Buffer.of(0)]) });
       const isBare = !flags.json && !flags.timestamps && flags.column?.length === 1 && flags.column[0].includes(':');
       if ((await (isBare ? printValues([...cells].map(({ value }) => value)) : printCells(cells, table, flags))) > 0) return;
       note(`Nothing found for row ${toJson(new Key(key))}.`);

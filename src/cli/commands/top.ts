@@ -1,6 +1,6 @@
 import { defineCommand, readStore } from '../frame.js';
 import { wholeNumber } from '../parsers.js';
-import { selectionOf } from '../scan-options.js';
+import { hideOption, selectionOf } from '../scan-options.js';
 import { addTotalArguments, printTotals, type TotalFlags } from '../totals.js';
 
 export const top = defineCommand('top', 'print the rows with the largest sums', 'top stats pages -n 20 --from 2027-01-01', 'top stats sales --by 1')
@@ -14,3 +14,4 @@ export const top = defineCommand('top', 'print the rows with the largest sums', 
   );
 
 addTotalArguments(top, 'rank the values of this key part (from 1), or the columns');
+hideOption(top, '--limit');

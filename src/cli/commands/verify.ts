@@ -10,6 +10,8 @@ export const verify = defineCommand('verify', 'read every byte of a store, and n
     const report = await runJob((job) => verifyStore(path, job));
     const damage = report.damage.map((each) => ({ ...each, firstRow: each.firstRow && new Key(each.firstRow), lastRow: each.lastRow && new Key(each.lastRow) }));
     const lines = report.ok ? [`No damage in ${countOf(report.files, 'store file')} (${showBytes(report.bytes)}), the manifest, the ledger or the log.`] : report.damage.flatMap(linesOf);
+    // Set first, since a closed pipe ends the command in the middle of its report.
+    if (!report.ok) process.exitCode = 1;
     await printResult(flags, { ...report, damage }, ...lines);
     if (!report.ok) throw new StoreError('CORRUPT', `${path} has ${countOf(damage.length, 'damaged file')}. Restore it from a backup.`);
   });
