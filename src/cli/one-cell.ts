@@ -1,9 +1,9 @@
 // What `put` and `increment` share: TABLE KEYPART... COLUMN VALUE, in the order of the library's arguments.
 import type { Command } from 'commander';
 import { MAX_SCALE } from '../base/limits.js';
-import { StoreError } from '../base/errors.js';
 import { formatUnits, parseUnits } from '../cell/amount.js';
 import type { Store } from '../index.js';
+import { wrongScale } from '../load/target.js';
 import { type JsonFlag, NEW_STORE } from './frame.js';
 import { write } from './output.js';
 import { wholeNumber } from './parsers.js';
@@ -44,7 +44,7 @@ export function oneCellOf(words: string[], flags: OneCellFlags, last: string): O
 /** The scale that the write will have, and what must be done first if that is a new family's. */
 export function planScale(store: Store, table: string, family: string, given: number | undefined): { scale: number; prepare(): Promise<void> } {
   const fixed = store.tables().find(({ name }) => name === table)?.families.find(({ name }) => name === family)?.scale;
-  if (fixed !== undefined && fixed !== (given ?? fixed)) throw new StoreError('BAD_INPUT', `The family ${quoted(family)} has scale ${fixed}, not ${given}.`);
+  if (fixed !== undefined && fixed !== (given ?? fixed)) throw wrongScale({ table, family }, fixed, given!);
   return { scale: fixed ?? given ?? 0, prepare: async () => (fixed === undefined && given ? store.table(table).configure(family, { scale: given }) : undefined) };
 }
 

@@ -129,6 +129,7 @@ t.test('mistakes get a message and an exit code, and change nothing', async (t) 
     ['load new t bad.tsv --scale two', 2, /--scale.*whole number from 0 to 18/],
     ['increment new t a c:n 1.5 --scale 0', 2, /not an integer/],
     ['increment new t a c:n 9223372036854775808', 2, /outside signed 64 bits/],
+    ['increment s t a c:n 1 --scale 2', 1, /has scale 0, not 2/],
     ['put new t a title x', 2, /a column such as c:count/],
     ...['compact new', 'unload new x', 'delete new t a', 'expire new t c --before x', 'stats new'].map((line) => [line, 1, /NOT_A_STORE/]),
     ['get s t en', 1, /Nothing found for row "en"/],
