@@ -78,7 +78,7 @@ class ChunkReader implements ByteSource {
   private readonly chunks: AsyncIterator<Buffer>;
   private rest: Buffer = NO_BYTES;
   /** Held back until the bytes before it have been taken, so that it is reported at the right line. */
-  private failure: unknown;
+  private failure: unknown = undefined;
 
   constructor(chunks: AsyncIterable<Buffer>) {
     this.chunks = chunks[Symbol.asyncIterator]();

@@ -31,7 +31,7 @@ export class CellMapper {
   /** The value of a count: 1, in units. */
   private readonly one: number | bigint;
   private measures: (Measures | undefined)[] = [];
-  private checkedBatch: RecordBatch | undefined;
+  private checkedBatch: RecordBatch | undefined = undefined;
   private checkedSerial = -1;
 
   constructor(recipe: CellRecipe) {

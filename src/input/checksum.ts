@@ -2,12 +2,20 @@ import { crc32 } from 'node:zlib';
 
 /** The CRC-32 of a run of bytes, and their number. */
 export class Checksum {
-  crc = 0;
-  lengthBytes = 0;
+  // A CRC soon outgrows V8's small integers. As an object's field, that would change its shape and undo compiled code.
+  private readonly numbers = new Float64Array(2);
+
+  get crc(): number {
+    return this.numbers[0];
+  }
+
+  get lengthBytes(): number {
+    return this.numbers[1];
+  }
 
   add(bytes: Uint8Array): void {
-    if (bytes.length > 0) this.crc = crc32(bytes, this.crc);
-    this.lengthBytes += bytes.length;
+    if (bytes.length > 0) this.numbers[0] = crc32(bytes, this.crc);
+    this.numbers[1] += bytes.length;
   }
 }
 

@@ -63,18 +63,20 @@ export async function readRecords(share: Share, visit: RecordVisitor, context: T
 
 async function readSplit(share: Share, splitIndex: number, visit: RecordVisitor, bad: BadRecordLog, context: TaskContext): Promise<void> {
   const checksum = new Checksum();
-  let reportedBytes = 0;
   for await (const batch of await batchesOf(share.splits[splitIndex], checksum)) {
     if (batch.count > 0) await visit(batch);
     share.records[splitIndex] += batch.count - batch.rejectedCount;
     if (batch.badRecords.length > 0) bad.take(batch);
-    context.advance(checksum.lengthBytes - reportedBytes);
-    reportedBytes = checksum.lengthBytes;
+    report(share, splitIndex, checksum, context);
     await context.pause();
   }
-  context.advance(checksum.lengthBytes - reportedBytes);
-  share.checksums[splitIndex] = checksum.crc;
-  share.lengths[splitIndex] = checksum.lengthBytes;
+  report(share, splitIndex, checksum, context);
+}
+
+function report({ checksums, lengths }: Share, splitIndex: number, checksum: Checksum, context: TaskContext): void {
+  context.advance(checksum.lengthBytes - lengths[splitIndex]);
+  checksums[splitIndex] = checksum.crc;
+  lengths[splitIndex] = checksum.lengthBytes;
 }
 
 /** Returns once they are all done. If one fails instead, the job is cancelled and `pause` throws. Only workers have earlier shares. */

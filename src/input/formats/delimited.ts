@@ -1,4 +1,5 @@
 // TSV, Hive's text and CSV. They differ only in the separator, and in whether a field may start with a quote.
+import { least } from '../../base/bytes.js';
 import { counted } from '../messages.js';
 import type { Part } from '../part.js';
 import { SHORT_RECORD_BYTES, type RecordBatch } from '../record-batch.js';
@@ -7,6 +8,29 @@ import {
 } from './text-window.js';
 
 const NO_BYTE = -1;
+/** With short calls V8 compiles the hot loop once, having seen all of it. A long first call costs a second compile and a deoptimisation. */
+const RECORDS_PER_CALL = 128;
+/** A shorter first field is as quick to scan as to compare. */
+const LEAST_COMPARED_BYTES = 8;
+
+/**
+ * Counts how many of `length` bytes are the same in both places, eight at a time, so it may fall short by up to seven.
+ * Equal doubles have equal bytes, unless they are zeros.
+ */
+function sameBytes(view: DataView, left: number, right: number, length: number): number {
+  const last = (length - 8) | 0;
+  for (let same = 0; ; same = (same + 8) | 0) {
+    const offset = least(same, last);
+    const word = view.getFloat64((left + offset) | 0, true);
+    if (word !== view.getFloat64((right + offset) | 0, true) || word === 0) return same;
+    if (same >= last) return length;
+  }
+}
+
+/** The next separator or line feed. Where the separator is a control character, it may stop at another. */
+function findSeparator(view: DataView, at: number, separator: number): number {
+  return separator < LINE_FEED ? findControl(view, at) : findEither(view, at, repeated(separator), LINE_FEEDS);
+}
 
 export class DelimitedScanner implements Scanner {
   /** How many fields the last record had. */
@@ -30,9 +54,11 @@ export class DelimitedScanner implements Scanner {
   }
 
   scan(window: TextWindow, batch: RecordBatch): void {
-    do {
-      if (this.separator.length === 1) this.scanPlain(window, batch);
-    } while (!batch.isFull && this.scanOne(window, batch));
+    while (!batch.isFull) {
+      const stop = Math.min(batch.count + RECORDS_PER_CALL, batch.capacity);
+      if (this.separator.length === 1) this.scanPlain(window, batch, stop);
+      if (batch.count < stop && !this.scanOne(window, batch)) return;
+    }
   }
 
   unfinished(window: TextWindow): string | undefined {
@@ -41,20 +67,37 @@ export class DelimitedScanner implements Scanner {
   }
 
   /** The hot loop. It takes records that have just the expected fields and no escapes, and stops before any other. */
-  private scanPlain(window: TextWindow, batch: RecordBatch): void {
+  private scanPlain(window: TextWindow, batch: RecordBatch, stop: number): void {
     const { bytes, view, limit } = window;
-    const { starts, ends, offsets, lines, capacity } = batch;
+    const { starts, ends, offsets, lines } = batch;
     const { starts: rawStarts, ends: rawEnds } = batch.raw;
     const { quote, escape } = this;
     const separator = this.separator[0];
-    const separators = repeated(separator);
     const lastField = this.mostFields - 1;
     let { position, line } = window;
     let count = batch.count;
-    records: while (count < capacity) {
+    // Where the record before has its first field, and its length with the separator.
+    let keyStart = 0;
+    let keyBytes = 0;
+    records: while (count < stop) {
       let at = position;
       let quoteBytes = 0;
-      for (let field = 0; ; field++) {
+      let field = 0;
+      if (lastField > 0 && bytes[at] !== quote) {
+        // Sorted input repeats its first field, or much of it. A repeat gets the same slice, which the sorter need not compare.
+        const same = keyBytes < LEAST_COMPARED_BYTES ? -1 : sameBytes(view, keyStart, at, keyBytes);
+        if (same !== keyBytes) {
+          const end = findSeparator(view, same > 0 ? at + same : at, separator);
+          if (bytes[end] !== separator) break;
+          keyStart = at;
+          keyBytes = end + 1 - at;
+        }
+        starts[offsets[0] + count] = keyStart;
+        ends[offsets[0] + count] = keyStart + keyBytes - 1;
+        at += keyBytes;
+        field = 1;
+      }
+      for (; ; field++) {
         let start = at;
         let end: number;
         if (bytes[at] === quote) {
@@ -63,7 +106,7 @@ export class DelimitedScanner implements Scanner {
           at = bytes[end + 1] === CARRIAGE_RETURN && field === lastField ? end + 2 : end + 1;
           quoteBytes += 2;
         } else {
-          end = at = separator < LINE_FEED ? findControl(view, at) : findEither(view, at, separators, LINE_FEEDS);
+          end = at = findSeparator(view, at, separator);
           if (field === lastField && end > start && bytes[end - 1] === CARRIAGE_RETURN) end--;
         }
         const slot = (offsets[field] + count) | 0;

@@ -24,7 +24,7 @@ interface Property {
 
 export abstract class JsonScanner implements Scanner {
   /** Planning sets this to hear of every member. */
-  onMember: ((name: string, text: string) => void) | undefined;
+  onMember: ((name: string, text: string) => void) | undefined = undefined;
   private readonly wanted: Property[];
   private readonly offsetsByName: Map<string, number>;
   /** Properties mostly come in the same order, so the search starts after the last hit. */

@@ -26,11 +26,11 @@ export class ColumnReader {
   private readonly pages: PageReader;
   private readonly field: ParquetField;
   private readonly text = newText();
-  private dictionary: Dictionary | undefined;
+  private dictionary: Dictionary | undefined = undefined;
   // The open page.
-  private page: Page | undefined;
+  private page: Page | undefined = undefined;
   private recordsLeft = 0;
-  private levels: RunDecoder | undefined;
+  private levels: RunDecoder | undefined = undefined;
   private values!: PlainValues | RunDecoder;
 
   constructor(file: DiskFile, field: ParquetField) {

@@ -19,7 +19,7 @@ export class PlainValues {
   private readonly width: number | undefined;
   private readonly append: AppendValue | undefined;
   private at = 0;
-  private unpacked: Slab | undefined;
+  private unpacked: Slab | undefined = undefined;
 
   constructor(bytes: Uint8Array, element: SchemaElement) {
     this.bytes = bytes;
