@@ -54,6 +54,17 @@ t.test('each format gives its keys as they are', async (t) => {
   for (const [name, contents, options, expected] of cases) t.strictSame(await pairsOf(name, contents, options), expected, String(contents));
 });
 
+t.test('keys that nearly repeat stay apart', async (t) => {
+  const keys = ['x'.repeat(7), 'x'.repeat(7), 'x'.repeat(8), 'x'.repeat(7), `key ${'\0'.repeat(12)}`, `key ${'\0'.repeat(11)}\x01`];
+  for (let length = 6; length < 26; length++) {
+    for (let at = 0; at <= length; at++) keys.push('k'.repeat(length), 'k'.repeat(length), 'k'.repeat(at) + 'K'.repeat(length - at), 'k'.repeat(at));
+  }
+  const pairs = keys.map((key, index) => [key, index]);
+  for (const [name, separator] of [['a.tsv', '\t'], ['a.csv', ',']]) {
+    t.strictSame(await pairsOf(name, pairs.map((pair) => pair.join(separator)).join('\n')), pairs, name);
+  }
+});
+
 t.test('numbers are exact', async (t) => {
   const cases = [
     ['+4', 0, 4], ['−4', 0, -4], ['12.0', 0, 12], ['1.2E3', 0, 1200], ['-0', 0, 0], [' 7 ', 0, 7], ['1.000', 0, 1], ['9007199254740993', 0, 9007199254740993n],
