@@ -6,13 +6,13 @@ import { damaged } from './errors.js';
 
 export const CHECKSUM_BYTES = 4;
 
-/** Appends the checksum of what the slab holds from `start` on, and returns it. */
+/** Appends the checksum of what the slab holds from `start` on, and returns it in 32 bits with a sign. */
 export function seal(slab: Slab, start: number, fileOffset: number): number {
   const checksum = crc32(slab.bytes.subarray(start, slab.length), fileOffset >>> 0);
   slab.reserve(slab.length + CHECKSUM_BYTES);
   slab.view.setUint32(slab.length, checksum, true);
   slab.length += CHECKSUM_BYTES;
-  return checksum;
+  return checksum | 0;
 }
 
 export function isSealed(bytes: Buffer, start: number, end: number, fileOffset: number): boolean {

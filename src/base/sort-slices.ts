@@ -54,31 +54,48 @@ function commonLength(view: DataView, offsets: Int32Array, ids: Int32Array, star
 }
 
 /** Orders a group by its byte at `depth`, and sorts or stacks the groups that this leaves. */
-function distribute({ slab, offsets, ids, moved, digits, sizes, stack }: RadixWork, start: number, end: number, depth: number): void {
-  const bytes = slab.bytes;
+function distribute(work: RadixWork, start: number, end: number, depth: number): void {
+  const range = countDigits(work, start, end, depth);
+  const lowest = range >> 16;
+  const highest = range & 0xffff;
+  sizesToStarts(work.sizes, lowest, highest, start);
+  scatter(work, start, end);
+  sortBuckets(work, lowest, highest, start, depth + 1);
+}
+
+/** Returns the lowest digit in the high half, and the highest in the low. */
+function countDigits({ slab: { bytes }, offsets, ids, moved, digits, sizes }: RadixWork, start: number, end: number, depth: number): number {
   let lowest = BUCKETS;
   let highest = 0;
   for (let index = start; index < end; index++) {
-    const id = ids[index];
+    const id = (moved[index] = ids[index]);
     const at = offsets[id] + depth;
-    const digit = at < offsets[id + 1] ? bytes[at] + 1 : 0;
-    digits[index] = digit;
-    moved[index] = id;
+    const digit = (digits[index] = (bytes[at] + 1) & ((at - offsets[id + 1]) >> 31));
     sizes[digit]++;
-    lowest = Math.min(lowest, digit);
-    highest = Math.max(highest, digit);
+    lowest = least(lowest, digit);
+    highest += digit - least(highest, digit);
   }
-  for (let digit = lowest, at = start; digit <= highest; digit++) {
+  return (lowest << 16) | highest;
+}
+
+function sizesToStarts(sizes: Int32Array, lowest: number, highest: number, at: number): void {
+  for (let digit = lowest; digit <= highest; digit++) {
     const size = sizes[digit];
     sizes[digit] = at;
     at += size;
   }
+}
+
+function scatter({ ids, moved, digits, sizes }: RadixWork, start: number, end: number): void {
   for (let index = start; index < end; index++) ids[sizes[digits[index]]++] = moved[index];
-  for (let digit = lowest, from = start; digit <= highest; digit++) {
+}
+
+function sortBuckets({ slab, offsets, ids, sizes, stack }: RadixWork, lowest: number, highest: number, from: number, depth: number): void {
+  for (let digit = lowest; digit <= highest; digit++) {
     const to = sizes[digit];
     sizes[digit] = 0;
-    if (to - from > SMALL_GROUP) stack.push(from, to, depth + 1);
-    else if (to - from > 1) sortByInsertion(slab.view, offsets, ids, from, to, depth + 1);
+    if (to - from > SMALL_GROUP) stack.push(from, to, depth);
+    else if (to - from > 1) sortByInsertion(slab.view, offsets, ids, from, to, depth);
     from = to;
   }
 }

@@ -1,3 +1,4 @@
+import { keepShape } from '../base/shapes.js';
 import type { Integer } from './amount.js';
 
 /** What does not fit in `values`: an integer past 2^53, or for a Put any other value, already packed with msgpack. */
@@ -31,6 +32,7 @@ export class LooseCells {
     this.qualifierStarts = new Int32Array(capacity);
     this.qualifierEnds = new Int32Array(capacity);
     this.values = new Float64Array(capacity);
+    keepShape(this);
   }
 
   setValue(index: number, value: number | RareValue): void {

@@ -4,6 +4,7 @@
 // RowFolder folds them; and the step ends when a run needs its next block. A wide row takes many steps, each up to
 // the least qualifier at which some run's block ends, so memory does not depend on a row's width.
 import { compareBytes } from '../base/bytes.js';
+import { keepShape } from '../base/shapes.js';
 import { CellBatch } from '../cell/batch.js';
 import { PUT } from '../cell/column.js';
 import type { FoldRules } from '../cell/fold.js';
@@ -47,6 +48,7 @@ class Source {
     this.batch = cursor.batch;
     this.family = family;
     this.folder = folder;
+    keepShape(this);
   }
 }
 
@@ -65,6 +67,7 @@ export class Merge {
     const readBytes = Math.min(MOST_READ_BYTES, Math.floor(READ_BUDGET_BYTES / families.reduce((sum, { runs }) => sum + runs.length, 1)));
     families.forEach((family, index) => this.addSources(family, index, rows, readBytes));
     this.heap = new RowHeap(this.sources.length);
+    keepShape(this);
   }
 
   private addSources({ runs, rules, wanted, onIgnored }: MergedFamily, family: number, rows: KeyRange, readBytes: number): void {
@@ -81,11 +84,20 @@ export class Merge {
     this.sources = this.sources.concat(sources.reverse());
   }
 
+  /** For a reader that wants values, and few keys or none: lets a lone run skip decoding the rest. Returns its cursor if it can. */
+  makeLean(): RunCursor | undefined {
+    const [source] = this.sources;
+    if (this.sources.length !== 1 || source.folder.fold.rules.expiredUntil > -Infinity) return undefined;
+    source.cursor.isLean = true;
+    return source.cursor;
+  }
+
   /** The next batch, which may be empty, or undefined at the end. It holds until the next call. */
   next(): CellBatch | undefined {
     this.refill();
     const { sources, heap } = this;
     if (sources.length === 0) return undefined;
+    if (sources.length === 1 && this.canPassThrough(sources[0])) return passThrough(sources[0]);
     heap.build(sources);
     if (this.canPassThrough(sources[heap.winner])) return passThrough(sources[heap.winner]);
     const output = this.startOutput();
@@ -224,6 +236,7 @@ function isDrainedMidRow({ batch, cursor, row, cell }: Source): boolean {
 function passThrough(source: Source): CellBatch {
   const { batch } = source;
   source.row = batch.rowCount;
+  if (source.cursor.isLean) return batch;
   batch.families.fill(source.family, 0, batch.rowCount);
   if (source.folder.fold.rules.isBottom) batch.kinds.fill(PUT, 0, batch.cellCount);
   return batch;

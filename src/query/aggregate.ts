@@ -2,7 +2,9 @@
 import { ByteTable } from '../base/byte-table.js';
 import { compareBytes, Slab } from '../base/bytes.js';
 import { addIntegers, ExactSum, type Integer } from '../cell/amount.js';
+import type { CellBatch } from '../cell/batch.js';
 import type { Qualifiers } from '../cell/qualifiers.js';
+import { MAX_BLOCK_CELLS } from '../storefile/block-layout.js';
 import type { BatchScan } from './batch-scan.js';
 
 /** A key and the sum of its cells, in units. */
@@ -13,6 +15,7 @@ export interface Group {
 
 export function sumAll(scan: BatchScan): Integer {
   const total = new ExactSum();
+  scan.onlySums();
   for (let batch = scan.next(); batch; batch = scan.next()) total.add(batch.sumOf(0, batch.cellCount) ?? 0);
   return total.value;
 }
@@ -45,7 +48,9 @@ class Groups {
 /** `part` counts from 1. A key with fewer parts counts under the empty key. */
 export function groupByPart(scan: BatchScan, part: number): Groups {
   const groups = new Groups();
+  scan.onlySums();
   for (let batch = scan.next(); batch; batch = scan.next()) {
+    scan.fillKeys();
     const { keys: { bytes, view }, keyOffsets, cellOffsets } = batch;
     for (let row = 0; row < batch.rowCount; row++) {
       const sum = batch.sumOf(cellOffsets[row], cellOffsets[row + 1]);
@@ -102,6 +107,11 @@ class TopGroups {
     this.count = count;
   }
 
+  /** No smaller sum can be among the best. */
+  get leastSum(): Integer {
+    return this.cutoff?.sum ?? -Infinity;
+  }
+
   offer(keys: Slab, start: number, end: number, sum: Integer): void {
     const { cutoff } = this;
     if (cutoff && (sum < cutoff.sum || (sum === cutoff.sum && compareBytes(keys.view, start, end, cutoff.key.view, 0, cutoff.key.length) > 0))) return;
@@ -116,6 +126,23 @@ class TopGroups {
   }
 }
 
+const runningSums = new Float64Array(MAX_BLOCK_CELLS + 1);
+
+/** Of a plain block. Infinity if it cannot be exact. It takes differences of running sums, as a loop over each row's cells would be mispredicted. */
+function largestRowSum({ values, cellOffsets, rowCount, cellCount }: CellBatch): number {
+  let magnitude = 0;
+  for (let cell = 0, sum = 0; cell < cellCount; cell++) {
+    runningSums[cell + 1] = sum += values[cell];
+    magnitude += Math.abs(values[cell]);
+  }
+  let largest = -Infinity;
+  for (let row = 0; row < rowCount; row++) {
+    const sum = runningSums[cellOffsets[row + 1]] - runningSums[cellOffsets[row]];
+    if (sum > largest) largest = sum;
+  }
+  return magnitude <= Number.MAX_SAFE_INTEGER ? largest : Infinity;
+}
+
 /** The rows with the largest sums. A row may come in several pieces, from families or batches, but they are neighbours. */
 export function topRows(scan: BatchScan, count: number): Group[] {
   const best = new TopGroups(count);
@@ -123,7 +150,11 @@ export function topRows(scan: BatchScan, count: number): Group[] {
   const carried = new Slab();
   const hasPieces = scan.view.families.length > 1;
   let sum: Integer | undefined;
+  scan.onlySums();
   for (let batch = scan.next(); batch; batch = scan.next()) {
+    // Once the best are known roughly, most batches have no row that could join them, and need no keys.
+    if (sum === undefined && !scan.mayContinueRow && batch.isPlain && largestRowSum(batch) < best.leastSum) continue;
+    scan.fillKeys();
     const { keys, keyOffsets, cellOffsets, rowCount } = batch;
     if (sum !== undefined && compareBytes(carried.view, 0, carried.length, keys.view, 0, keyOffsets[1]) !== 0) {
       best.offer(carried, 0, carried.length, sum);
@@ -135,6 +166,10 @@ export function topRows(scan: BatchScan, count: number): Group[] {
       const end = keyOffsets[row + 1];
       if (row + 1 === rowCount || (hasPieces && compareBytes(keys.view, keyOffsets[row], end, keys.view, end, keyOffsets[row + 2]) === 0)) continue;
       if (sum !== undefined) best.offer(keys, keyOffsets[row], end, sum);
+      sum = undefined;
+    }
+    if (sum !== undefined && !scan.mayContinueRow) {
+      best.offer(keys, keyOffsets[rowCount - 1], keyOffsets[rowCount], sum);
       sum = undefined;
     }
     carried.length = 0;

@@ -4,6 +4,7 @@ import { foldRules } from '../cell/fold.js';
 import { fromStoredValue, type StoredValue } from '../cell/value.js';
 import { Merge, type MergedFamily } from '../merge/merge.js';
 import { type Family, releaseAll } from '../read/family.js';
+import type { RunCursor } from '../storefile/run-cursor.js';
 import { reversedBatches } from './reverse.js';
 import { type Query, wantedOf } from './scan-options.js';
 
@@ -38,6 +39,7 @@ export class BatchScan {
   private merge: Merge | undefined = undefined;
   private reversed: Generator<CellBatch> | undefined = undefined;
   private selected: CellBatch | undefined = undefined;
+  private leanCursor: RunCursor | undefined = undefined;
   private cellsLeft: number;
   private isClosed = false;
 
@@ -47,6 +49,22 @@ export class BatchScan {
     this.cellsLeft = query.limit;
     if (query.isReverse) this.reversed = reversedBatches(mergedFamilies(view, query), query.rows);
     else this.merge = new Merge(mergedFamilies(view, query), query.rows);
+  }
+
+  /** Says that the caller reads only sums of cells, and asks with `fillKeys` before it reads a key. */
+  onlySums(): this {
+    const { times, filter } = this.query;
+    if (!times && !filter) this.leanCursor = this.merge?.makeLean();
+    return this;
+  }
+
+  fillKeys(): void {
+    this.leanCursor?.fillKeys();
+  }
+
+  /** Whether the next batch may go on with this one's last row. */
+  get mayContinueRow(): boolean {
+    return this.leanCursor?.isRowOpen ?? true;
   }
 
   /** A batch with at least one cell, which holds until the next call. At the end or on a failure the scan closes itself. */

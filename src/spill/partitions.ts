@@ -1,4 +1,5 @@
 import { copyBytes, Slab, SLACK_BYTES } from '../base/bytes.js';
+import { keepShape } from '../base/shapes.js';
 import { SortedKeys } from '../base/sorted-keys.js';
 import { LooseCells, type RareValue } from '../cell/loose-cells.js';
 
@@ -39,6 +40,7 @@ export class Partitions {
     this.arena = spare && spare.capacity >= memoryBytes ? spare : new Slab(memoryBytes + (4 << 20));
     this.arena.length = 0;
     spareArena = undefined;
+    keepShape(this);
   }
 
   get memoryBytes(): number {

@@ -1,3 +1,4 @@
+import { keepShape } from '../base/shapes.js';
 import type { TaskContext } from '../base/tasks.js';
 import type { CellBatch } from '../cell/batch.js';
 import { COMPOUND, PUT } from '../cell/column.js';
@@ -44,6 +45,7 @@ export class Sorter implements CellSink {
     this.options = options;
     this.context = context;
     this.budgetBytes = Math.min(Math.ceil(options.memoryBytes), MAX_MEMORY_BYTES);
+    keepShape(this);
   }
 
   get memoryBytes(): number {

@@ -3,39 +3,70 @@ import { copyBytes, type Slab } from '../base/bytes.js';
 import type { CellBatch } from '../cell/batch.js';
 import { COMPOUND, PUT } from '../cell/column.js';
 import * as layout from './block-layout.js';
-import { BUNDLE_ROWS, BUNDLE_SHIFT, constantOf, MAX_BLOCK_CELLS, readElement, unpackList } from './block-layout.js';
+import { bitsAt, BUNDLE_ROWS, BUNDLE_SHIFT, constantOf, listMinimum, listStart, listWidth, MAX_BLOCK_CELLS, readElement, unpackList } from './block-layout.js';
 import { firstCellOf, firstKeysOf, readCompound, suffixesOf, valueOfCode } from './block-search.js';
 import type { Dictionary } from './dictionary.js';
 
 const scratch = new Int32Array(MAX_BLOCK_CELLS);
+const EMPTY_VIEW = new DataView(new ArrayBuffer(0));
 
 export function rowCountOf(view: DataView, base: number): number {
   return view.getUint16(base + layout.ROW_COUNT, true);
 }
 
-/** Fills the batch with the rows from `firstRow` up to `endRow`, of which there is at least one. */
-export function decodeBlock(view: DataView, base: number, firstRow: number, endRow: number, dictionary: Dictionary, commitTime: number, batch: CellBatch): void {
-  const rowCount = endRow - firstRow;
-  batch.reset(dictionary.qualifiers);
-  batch.reserve(rowCount, 0);
-  batch.rowCount = rowCount;
-  decodeKeys(view, base, firstRow, rowCount, batch);
-  unpackList(view, base, layout.CLEARED, firstRow, rowCount, batch.cleared);
-  const cellCount = decodeCellOffsets(view, base, firstRow, rowCount, batch.cellOffsets);
+/** Some rows of a block, decoded into a batch in parts, so that a sum need not pay for keys and times. `decodeValues` comes first. */
+export class BlockDecoder {
+  private readonly batch: CellBatch;
+  private view: DataView = EMPTY_VIEW;
+  private base = 0;
+  private firstRow = 0;
+  private firstCell = 0;
 
-  const firstCell = firstCellOf(view, base, firstRow);
-  batch.reserve(0, cellCount);
-  batch.cellCount = cellCount;
-  decodeRanks(view, base, firstCell, cellCount, dictionary, batch.ranks);
-  decodeValues(view, base, firstCell, cellCount, batch.values);
-  decodeTimes(view, base, firstCell, cellCount, dictionary, commitTime, batch.times);
-  unpackList(view, base, layout.KINDS, firstCell, cellCount, batch.kinds);
+  constructor(batch: CellBatch) {
+    this.batch = batch;
+  }
 
-  const highestKind = view.getUint16(base + layout.KINDS + 2, true) + (1 << view.getUint8(base + layout.KINDS + 4)) - 1;
-  batch.isPlain = highestKind <= PUT && constantOf(view, base, layout.CLEARED) === 0;
-  if (highestKind < COMPOUND) return;
-  for (let cell = 0; cell < cellCount; cell++) {
-    if (batch.kinds[cell] === COMPOUND) batch.values[cell] = batch.columns.push(readCompound(view, base, batch.values[cell], commitTime)) - 1;
+  /** Starts the batch with the rows from `firstRow` up to `endRow`, of which there is at least one. */
+  decodeValues(view: DataView, base: number, firstRow: number, endRow: number, dictionary: Dictionary): void {
+    const { batch } = this;
+    this.view = view;
+    this.base = base;
+    this.firstRow = firstRow;
+    this.firstCell = firstRow === 0 ? 0 : firstCellOf(view, base, firstRow);
+    batch.reset(dictionary.qualifiers);
+    batch.reserve(endRow - firstRow, 0);
+    batch.rowCount = endRow - firstRow;
+    batch.cellCount = decodeCellOffsets(view, base, firstRow, batch.rowCount, batch.cellOffsets);
+    batch.reserve(0, batch.cellCount);
+    decodeValues(view, base, this.firstCell, batch.cellCount, batch.values);
+    batch.isPlain = this.highestKind() <= PUT && constantOf(view, base, layout.CLEARED) === 0;
+  }
+
+  private highestKind(): number {
+    return listMinimum(this.view, this.base, layout.KINDS) + (1 << listWidth(this.view, this.base, layout.KINDS)) - 1;
+  }
+
+  decodeRanks({ ranks: rankOfId, idsAreRanks }: Dictionary): void {
+    const { ranks, cellCount } = this.batch;
+    if (idsAreRanks) unpackList(this.view, this.base, layout.QUALIFIER_IDS, this.firstCell, cellCount, ranks);
+    else unpackAndMap(this.view, this.base, this.firstCell, cellCount, rankOfId, ranks);
+  }
+
+  decodeKeys(): void {
+    decodeKeys(this.view, this.base, this.firstRow, this.batch.rowCount, this.batch);
+  }
+
+  /** Times, kinds, deletes and compound cells. */
+  decodeRest(dictionary: Dictionary, commitTime: number): void {
+    const { view, base, firstCell, batch } = this;
+    const { kinds, values, cellCount } = batch;
+    unpackList(view, base, layout.CLEARED, this.firstRow, batch.rowCount, batch.cleared);
+    unpackList(view, base, layout.KINDS, firstCell, cellCount, kinds);
+    decodeTimes(view, base, firstCell, cellCount, dictionary, commitTime, batch.times);
+    if (this.highestKind() < COMPOUND) return;
+    for (let cell = 0; cell < cellCount; cell++) {
+      if (kinds[cell] === COMPOUND) values[cell] = batch.columns.push(readCompound(view, base, values[cell], commitTime)) - 1;
+    }
   }
 }
 
@@ -76,35 +107,41 @@ function decodeKey(view: DataView, base: number, row: number, key: Slab): number
 }
 
 function decodeCellOffsets(view: DataView, base: number, firstRow: number, rowCount: number, cellOffsets: Int32Array): number {
-  unpackList(view, base, layout.CELL_COUNTS, firstRow, rowCount, scratch);
+  const start = listStart(view, base, layout.CELL_COUNTS);
+  const width = listWidth(view, base, layout.CELL_COUNTS);
+  const minimum = listMinimum(view, base, layout.CELL_COUNTS);
   let cellCount = 0;
-  for (let row = 0; row < rowCount; row++) cellOffsets[row + 1] = cellCount += scratch[row];
+  for (let row = 0; row < rowCount; row++) cellOffsets[row + 1] = cellCount = (cellCount + minimum + bitsAt(view, start, width, (firstRow + row) | 0)) | 0;
   return cellCount;
 }
 
-function decodeRanks(view: DataView, base: number, first: number, count: number, dictionary: Dictionary, ranks: Int32Array): void {
-  const rankOfId = dictionary.ranks;
-  unpackList(view, base, layout.QUALIFIER_IDS, first, count, ranks);
-  if (!dictionary.idsAreRanks) for (let cell = 0; cell < count; cell++) ranks[cell] = rankOfId[ranks[cell]];
+function unpackAndMap(view: DataView, base: number, first: number, count: number, rankOfId: Int32Array, ranks: Int32Array): void {
+  const start = listStart(view, base, layout.QUALIFIER_IDS);
+  const width = listWidth(view, base, layout.QUALIFIER_IDS);
+  const minimum = listMinimum(view, base, layout.QUALIFIER_IDS);
+  for (let cell = 0; cell < count; cell++) ranks[cell] = rankOfId[minimum + bitsAt(view, start, width, (first + cell) | 0)];
 }
 
 function decodeValues(view: DataView, base: number, first: number, count: number, values: Float64Array): void {
-  unpackList(view, base, layout.VALUE_CODES, first, count, scratch);
+  const start = listStart(view, base, layout.VALUE_CODES);
+  const width = listWidth(view, base, layout.VALUE_CODES);
   const firstExceptionCode = view.getInt32(base + layout.FIRST_EXCEPTION_CODE, true);
   const zigzag = view.getUint8(base + layout.FLAGS) & layout.ZIGZAG;
+  let exceptionCount = 0;
+  // Exceptions fall at random, so they are noted without a branch and put right afterwards.
   for (let cell = 0; cell < count; cell++) {
-    const code = scratch[cell];
-    if (code < firstExceptionCode) values[cell] = (code >> zigzag) ^ -(code & zigzag);
-    else values[cell] = valueOfCode(view, base, code);
+    const code = bitsAt(view, start, width, (first + cell) | 0);
+    values[cell] = (code >> zigzag) ^ (0 - (code & zigzag));
+    scratch[exceptionCount] = cell;
+    exceptionCount = (exceptionCount + ((firstExceptionCode - 1 - code) >>> 31)) | 0;
   }
+  for (let index = 0; index < exceptionCount; index++) values[scratch[index]] = valueOfCode(view, base, bitsAt(view, start, width, first + scratch[index]));
 }
 
 function decodeTimes(view: DataView, base: number, first: number, count: number, dictionary: Dictionary, commitTime: number, times: Float64Array): void {
-  const onlyId = constantOf(view, base, layout.TIME_IDS);
-  if (onlyId >= 0) {
-    times.fill(dictionary.timeOf(onlyId, commitTime), 0, count);
-    return;
-  }
-  unpackList(view, base, layout.TIME_IDS, first, count, scratch);
-  for (let cell = 0; cell < count; cell++) times[cell] = dictionary.timeOf(scratch[cell], commitTime);
+  const start = listStart(view, base, layout.TIME_IDS);
+  const width = listWidth(view, base, layout.TIME_IDS);
+  const minimum = listMinimum(view, base, layout.TIME_IDS);
+  if (width > 0) for (let cell = 0; cell < count; cell++) times[cell] = dictionary.timeOf(minimum + bitsAt(view, start, width, (first + cell) | 0), commitTime);
+  else times.fill(dictionary.timeOf(minimum, commitTime), 0, count);
 }

@@ -3,6 +3,7 @@
 // A block that starts a row is bounded by the shortest key above the row before it, with the empty qualifier.
 // A block in which a wide row goes on is bounded by that row and its own first qualifier, which is never empty.
 import { compareBytes, NO_BYTES, sharedLength, Slab } from '../base/bytes.js';
+import { keepShape } from '../base/shapes.js';
 import { SortedKeys } from '../base/sorted-keys.js';
 import { bytesOfNumbers, float64sFrom, int32sFrom } from './numbers.js';
 
@@ -77,6 +78,7 @@ export class BlockIndex {
     this.lengths = int32sFrom(packed.lengths);
     this.dictionaries = int32sFrom(packed.dictionaries);
     this.blockCount = this.lengths.length;
+    keepShape(this);
   }
 
   /** The block in which this position is or would be: the last one whose bound is not above it. */

@@ -3,6 +3,7 @@
 import { ByteTable } from '../base/byte-table.js';
 import { Slab } from '../base/bytes.js';
 import { pack, unpack } from '../base/pack.js';
+import { keepShape } from '../base/shapes.js';
 import { COMMIT_TIME } from '../cell/column.js';
 import { NO_QUALIFIERS, Qualifiers, ranksOf } from '../cell/qualifiers.js';
 import { MAX_BLOCK_CELLS } from './block-layout.js';
@@ -34,6 +35,7 @@ export class Dictionary {
     this.idsAreRanks = this.ranks.every((rank, id) => rank === id);
     this.qualifiers = new Qualifiers(Slab.of(packed.qualifiers), int32sFrom(packed.offsets), this.ranks.length);
     this.times = float64sFrom(packed.times);
+    keepShape(this);
   }
 
   timeOf(id: number, commitTime: number): number {

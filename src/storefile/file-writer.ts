@@ -1,5 +1,6 @@
 import { Slab } from '../base/bytes.js';
 import { seal } from '../base/checksum.js';
+import { keepShape } from '../base/shapes.js';
 import type { CellBatch } from '../cell/batch.js';
 import { BlockEncoder } from './block-encoder.js';
 import { BlockIndexBuilder } from './block-index.js';
@@ -33,6 +34,7 @@ export class FileWriter {
     this.label = label;
     this.summary = new SummaryBuilder(label !== undefined);
     this.addPiece(MAGIC);
+    keepShape(this);
   }
 
   get sizeBytes(): number {

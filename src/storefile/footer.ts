@@ -88,7 +88,7 @@ export function readFooter(source: FileSource): { footer: Footer; sizeBytes: num
   const [length, version] = [trailer.readUInt32LE(0), trailer.readUInt32LE(4)];
   if (version > FORMAT_VERSION) throw newerFormat(source.path, version, FORMAT_VERSION);
   const { bytes, length: end } = readSealed(source, [trailerOffset - length, length]);
-  return { footer: unpack<Footer>(bytes.subarray(0, end)), sizeBytes, checksum: bytes.readUInt32LE(end) };
+  return { footer: unpack<Footer>(bytes.subarray(0, end)), sizeBytes, checksum: bytes.readInt32LE(end) };
 }
 
 /** Leaves out what only a load needs. */

@@ -2,7 +2,7 @@ import { afterKey, Slab } from '../base/bytes.js';
 import { checkSeal } from '../base/checksum.js';
 import { CellBatch } from '../cell/batch.js';
 import { Qualifiers } from '../cell/qualifiers.js';
-import { decodeBlock, rowCountOf } from './block-decoder.js';
+import { BlockDecoder, rowCountOf } from './block-decoder.js';
 import { EMPTY_KEY } from './block-index.js';
 import { seekRow } from './block-search.js';
 import type { Dictionary } from './dictionary.js';
@@ -40,6 +40,10 @@ export class RunCursor {
   readonly batch: CellBatch = CellBatch.take();
   /** Whether the batch's last row goes on in the next batch. */
   isRowOpen = false;
+  /** If set, a plain batch gets only its values and cell offsets, and its keys when `fillKeys` is called. */
+  isLean = false;
+  private hasKeys = false;
+  private readonly decoder = new BlockDecoder(this.batch);
   private readonly run: OpenRun;
   private readonly rows: KeyRange;
   private readonly wanted: KeyRange[] | undefined;
@@ -119,11 +123,22 @@ export class RunCursor {
     const endRow = block === this.lastBlock && stop ? seekRow(view, this.base, stop) >> 1 : rowCount;
     if (firstRow >= endRow) return false;
     if (index.dictionaries[block] !== this.dictionaryNumber) this.useDictionary(file, index.dictionaries[block]);
-    decodeBlock(view, this.base, firstRow, endRow, this.dictionary!, this.run.time, this.batch);
+    const { batch, decoder, wantedRanks } = this;
+    decoder.decodeValues(view, this.base, firstRow, endRow, this.dictionary!);
     this.isRowOpen = endRow === rowCount && index.continuesRow(block + 1);
-    if (this.wantedRanks) keepRanks(this.batch, this.wantedRanks);
-    if (file.cache && this.blocksRead <= CACHED_BLOCKS && this.batch.qualifiers.count > LARGE_DICTIONARY) narrowQualifiers(this.batch);
+    this.hasKeys = false;
+    const isWhole = !this.isLean || !batch.isPlain;
+    if (isWhole || wantedRanks) decoder.decodeRanks(this.dictionary!);
+    if (isWhole) decoder.decodeRest(this.dictionary!, this.run.time);
+    if (isWhole) this.fillKeys();
+    if (wantedRanks) keepRanks(batch, wantedRanks);
+    if (isWhole && file.cache && this.blocksRead <= CACHED_BLOCKS && batch.qualifiers.count > LARGE_DICTIONARY) narrowQualifiers(batch);
     return true;
+  }
+
+  fillKeys(): void {
+    if (!this.hasKeys) this.decoder.decodeKeys();
+    this.hasKeys = true;
   }
 
   private useDictionary(file: StoreFile, number: number): void {

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { DiskFile } from '../base/disk.js';
 import { allEnded } from '../base/mutex.js';
 import { randomName } from '../base/names.js';
+import { keepShape } from '../base/shapes.js';
 import type { CellBatch } from '../cell/batch.js';
 import { FileWriter } from './file-writer.js';
 import { type FileInfo, type Label, STORE_FILE_SUFFIX, type WrittenFile } from './footer.js';
@@ -20,6 +21,7 @@ export class RunWriter {
   constructor(folder: string, label?: Label) {
     this.folder = folder;
     this.label = label;
+    keepShape(this);
   }
 
   add(batch: CellBatch): void {
