@@ -11,7 +11,7 @@ import type { FoldRules } from '../cell/fold.js';
 import { conflictingPuts } from '../cell/keys.js';
 import { NO_QUALIFIERS, type Qualifiers } from '../cell/qualifiers.js';
 import { type KeyRange, limitRanges } from '../storefile/key-range.js';
-import { type OpenRun, RunCursor } from '../storefile/run-cursor.js';
+import { type Detail, type OpenRun, RunCursor } from '../storefile/run-cursor.js';
 import { QualifierUnion } from './qualifier-union.js';
 import { RowFolder } from './row-folder.js';
 import { RowHeap } from './row-heap.js';
@@ -85,10 +85,10 @@ export class Merge {
   }
 
   /** For a reader that wants values, and few keys or none: lets a lone run skip decoding the rest. Returns its cursor if it can. */
-  makeLean(): RunCursor | undefined {
+  makeLean(detail: Detail): RunCursor | undefined {
     const [source] = this.sources;
     if (this.sources.length !== 1 || source.folder.fold.rules.expiredUntil > -Infinity) return undefined;
-    source.cursor.isLean = true;
+    source.cursor.detail = detail;
     return source.cursor;
   }
 
@@ -236,7 +236,7 @@ function isDrainedMidRow({ batch, cursor, row, cell }: Source): boolean {
 function passThrough(source: Source): CellBatch {
   const { batch } = source;
   source.row = batch.rowCount;
-  if (source.cursor.isLean) return batch;
+  if (source.cursor.detail !== 'cells') return batch;
   batch.families.fill(source.family, 0, batch.rowCount);
   if (source.folder.fold.rules.isBottom) batch.kinds.fill(PUT, 0, batch.cellCount);
   return batch;

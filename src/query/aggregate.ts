@@ -13,10 +13,12 @@ export interface Group {
   sum: Integer;
 }
 
-export function sumAll(scan: BatchScan): Integer {
+export function sumAll(whole: BatchScan): Integer {
   const total = new ExactSum();
-  scan.onlySums();
-  for (let batch = scan.next(); batch; batch = scan.next()) total.add(batch.sumOf(0, batch.cellCount) ?? 0);
+  for (const scan of whole.addends()) {
+    scan.needs('total');
+    for (let batch = scan.next(); batch; batch = scan.next()) total.add(batch.sumOf(0, batch.cellCount) ?? 0);
+  }
   return total.value;
 }
 
@@ -45,10 +47,18 @@ class Groups {
   }
 }
 
-/** `part` counts from 1. A key with fewer parts counts under the empty key. */
-export function groupByPart(scan: BatchScan, part: number): Groups {
+export function groupsOf(whole: BatchScan, by: number | 'column'): Groups {
   const groups = new Groups();
-  scan.onlySums();
+  for (const scan of whole.addends()) {
+    if (by === 'column') addByColumn(scan, groups);
+    else addByPart(scan, by, groups);
+  }
+  return groups;
+}
+
+/** `part` counts from 1. A key with fewer parts counts under the empty key. */
+function addByPart(scan: BatchScan, part: number, groups: Groups): void {
+  scan.needs('rowSums');
   for (let batch = scan.next(); batch; batch = scan.next()) {
     scan.fillKeys();
     const { keys: { bytes, view }, keyOffsets, cellOffsets } = batch;
@@ -63,12 +73,10 @@ export function groupByPart(scan: BatchScan, part: number): Groups {
       groups.add(groups.idOf(view, start, end), sum);
     }
   }
-  return groups;
 }
 
 /** The keys are whole columns: `family:qualifier`. */
-export function groupByColumn(scan: BatchScan): Groups {
-  const groups = new Groups();
+function addByColumn(scan: BatchScan, groups: Groups): void {
   const prefixes = scan.view.families.map(({ family }) => Slab.of(Buffer.from(`${family}:`)));
   const prefixLengths = prefixes.map(({ length }) => length);
   let qualifiers: Qualifiers | undefined;
@@ -93,7 +101,6 @@ export function groupByColumn(scan: BatchScan): Groups {
       }
     }
   }
-  return groups;
 }
 
 /** Keeps the groups with the largest sums, ties by key, in memory for twice their number. */
@@ -150,7 +157,7 @@ export function topRows(scan: BatchScan, count: number): Group[] {
   const carried = new Slab();
   const hasPieces = scan.view.families.length > 1;
   let sum: Integer | undefined;
-  scan.onlySums();
+  scan.needs('rowSums');
   for (let batch = scan.next(); batch; batch = scan.next()) {
     // Once the best are known roughly, most batches have no row that could join them, and need no keys.
     if (sum === undefined && !scan.mayContinueRow && batch.isPlain && largestRowSum(batch) < best.leastSum) continue;
@@ -178,5 +185,3 @@ export function topRows(scan: BatchScan, count: number): Group[] {
   if (sum !== undefined) best.offer(carried, 0, carried.length, sum);
   return best.finish();
 }
-
-export type { Groups };

@@ -3,8 +3,10 @@ import { Column, COMPOUND, PUT } from '../cell/column.js';
 import { foldRules } from '../cell/fold.js';
 import { fromStoredValue, type StoredValue } from '../cell/value.js';
 import { Merge, type MergedFamily } from '../merge/merge.js';
-import { type Family, releaseAll } from '../read/family.js';
-import type { RunCursor } from '../storefile/run-cursor.js';
+import { Family, releaseAll } from '../read/family.js';
+import { HeldRuns } from '../read/open-files.js';
+import type { Detail, RunCursor } from '../storefile/run-cursor.js';
+import type { StoreFile } from '../storefile/store-file.js';
 import { reversedBatches } from './reverse.js';
 import { type Query, wantedOf } from './scan-options.js';
 
@@ -32,6 +34,11 @@ export function mergedFamilies({ families, now }: View, query: Query): MergedFam
   }));
 }
 
+function isAdditive({ options, held: { runs } }: Family): boolean {
+  const isSummable = ({ info, contents }: StoreFile, run: number): boolean => contents.footer.isPlain && (run === 0 || info.increments === info.cells);
+  return options.ttlSeconds === null && runs.every(({ files, hidesBefore }, run) => !hidesBefore && files.every((file) => isSummable(file, run)));
+}
+
 /** The cells that a query selects, a batch at a time. Each cell is one version: a PUT, or a compound cell with one value. */
 export class BatchScan {
   readonly view: View;
@@ -51,11 +58,29 @@ export class BatchScan {
     else this.merge = new Merge(mergedFamilies(view, query), query.rows);
   }
 
-  /** Says that the caller reads only sums of cells, and asks with `fillKeys` before it reads a key. */
-  onlySums(): this {
-    const { times, filter } = this.query;
-    if (!times && !filter) this.leanCursor = this.merge?.makeLean();
-    return this;
+  /** Says how little the caller reads. It must then call `fillKeys` before it reads a key. */
+  needs(detail: Detail): void {
+    const { times, filter, limit } = this.query;
+    if (!times && !filter && limit === Infinity) this.leanCursor = this.merge?.makeLean(detail);
+  }
+
+  /**
+   * Scans whose cells add up, column by column, to this one's. Where the newer runs hold nothing but increments, a sum
+   * needs no merge: each run can be summed on its own.
+   */
+  *addends(): Generator<BatchScan> {
+    const { view, query } = this;
+    try {
+      if (query.times || query.filter || query.limit < Infinity || !view.families.every(isAdditive)) return yield this;
+      for (const family of view.families) {
+        for (const run of family.held.runs) {
+          const alone = new Family(family, family.options, new HeldRuns([run], () => undefined), [], family.onIgnored);
+          yield new BatchScan({ ...view, families: [alone] }, { ...query, isReverse: false });
+        }
+      }
+    } finally {
+      this.close();
+    }
   }
 
   fillKeys(): void {

@@ -2,7 +2,7 @@
 import { StoreError } from '../base/errors.js';
 import { expecting } from '../base/options.js';
 import { type Amount, toAmount } from '../cell/amount.js';
-import { type Group, groupByColumn, groupByPart, type Groups, sumAll, topRows } from './aggregate.js';
+import { type Group, groupsOf, sumAll, topRows } from './aggregate.js';
 import type { BatchScan } from './batch-scan.js';
 import { SCAN_CHECKS, type ScanOptions } from './scan-options.js';
 
@@ -40,10 +40,6 @@ export function sum(scan: BatchScan, options: TotalOptions): Amount | RowTotal[]
 export function top(scan: BatchScan, count: number, options: TotalOptions): RowTotal[] | ColumnTotal[] {
   const scale = commonScale(scan, options);
   return totalsOf(options.by === undefined ? topRows(scan, count) : groupsOf(scan, options.by).top(count), scale, options);
-}
-
-function groupsOf(scan: BatchScan, by: number | 'column'): Groups {
-  return by === 'column' ? groupByColumn(scan) : groupByPart(scan, by);
 }
 
 /** Families count different things, so they are added together only when they are named, and then must have one scale. */

@@ -14,6 +14,14 @@ export function rowCountOf(view: DataView, base: number): number {
   return view.getUint16(base + layout.ROW_COUNT, true);
 }
 
+function highestKind(view: DataView, base: number): number {
+  return listMinimum(view, base, layout.KINDS) + (1 << listWidth(view, base, layout.KINDS)) - 1;
+}
+
+function isPlain(view: DataView, base: number): boolean {
+  return highestKind(view, base) <= PUT && constantOf(view, base, layout.CLEARED) === 0;
+}
+
 /** Some rows of a block, decoded into a batch in parts, so that a sum need not pay for keys and times. `decodeValues` comes first. */
 export class BlockDecoder {
   private readonly batch: CellBatch;
@@ -39,11 +47,18 @@ export class BlockDecoder {
     batch.cellCount = decodeCellOffsets(view, base, firstRow, batch.rowCount, batch.cellOffsets);
     batch.reserve(0, batch.cellCount);
     decodeValues(view, base, this.firstCell, batch.cellCount, batch.values);
-    batch.isPlain = this.highestKind() <= PUT && constantOf(view, base, layout.CLEARED) === 0;
+    batch.isPlain = isPlain(view, base);
   }
 
-  private highestKind(): number {
-    return listMinimum(this.view, this.base, layout.KINDS) + (1 << listWidth(this.view, this.base, layout.KINDS)) - 1;
+  /** In place of all else: makes the batch one cell with the whole block's sum. Returns false if the header cannot give that. */
+  decodeSum(view: DataView, base: number): boolean {
+    const { batch } = this;
+    const sum = view.getFloat64(base + layout.VALUE_SUM, true);
+    if (Number.isNaN(sum) || !isPlain(view, base)) return false;
+    batch.reset(batch.qualifiers);
+    batch.addCell(0, PUT, sum, 0);
+    batch.cellOffsets[1] = batch.rowCount = 1;
+    return true;
   }
 
   decodeRanks({ ranks: rankOfId, idsAreRanks }: Dictionary): void {
@@ -63,7 +78,7 @@ export class BlockDecoder {
     unpackList(view, base, layout.CLEARED, this.firstRow, batch.rowCount, batch.cleared);
     unpackList(view, base, layout.KINDS, firstCell, cellCount, kinds);
     decodeTimes(view, base, firstCell, cellCount, dictionary, commitTime, batch.times);
-    if (this.highestKind() < COMPOUND) return;
+    if (highestKind(view, base) < COMPOUND) return;
     for (let cell = 0; cell < cellCount; cell++) {
       if (kinds[cell] === COMPOUND) values[cell] = batch.columns.push(readCompound(view, base, values[cell], commitTime)) - 1;
     }

@@ -204,7 +204,7 @@ export class BlockEncoder {
   private codeValues(view: DataView): number {
     const { values, codes, cellCount, valueFlags } = this;
     const counts = this.countsByWidth.fill(0);
-    codeAndCount(values, cellCount, valueFlags & layout.ZIGZAG, codes, counts);
+    view.setFloat64(layout.VALUE_SUM, codeAndCount(values, cellCount, valueFlags & layout.ZIGZAG, codes, counts), true);
     const { width, firstExceptionCode } = chooseWidth(counts, cellCount, valueFlags & layout.WIDE_EXCEPTIONS ? 64 : 32);
     this.exceptionCount = firstExceptionCode === 1 << width ? 0 : moveExceptions(values, cellCount, firstExceptionCode, codes, this.exceptions);
     view.setUint8(layout.FLAGS, valueFlags);
@@ -234,13 +234,19 @@ export class BlockEncoder {
   }
 }
 
-function codeAndCount(values: Float64Array, count: number, zigzag: number, codes: Int32Array, countsByWidth: Int32Array): void {
+/** Returns the sum of the values, or NaN. */
+function codeAndCount(values: Float64Array, count: number, zigzag: number, codes: Int32Array, countsByWidth: Int32Array): number {
+  let sum = 0;
+  let magnitude = 0;
   for (let cell = 0; cell < count; cell++) {
     const value = values[cell];
     const code = Math.abs(value) < LARGEST_CODED >> 1 ? (value << zigzag) ^ (value >> 31) : 1 << MAX_WIDTH;
     codes[cell] = code;
     countsByWidth[32 - Math.clz32(code)]++;
+    sum += value;
+    magnitude += Math.abs(value);
   }
+  return magnitude <= Number.MAX_SAFE_INTEGER ? sum : NaN;
 }
 
 /** Returns how many there are. */

@@ -39,7 +39,9 @@ export const QUALIFIER_IDS = 58;
 export const VALUE_CODES = 63;
 export const KINDS = 68;
 export const TIME_IDS = 73;
-export const HEADER_BYTES = 78;
+/** The sum of the values, as a double, or NaN if that could not be exact. It means something only if all are integers. */
+export const VALUE_SUM = 78;
+export const HEADER_BYTES = 86;
 
 /** Flag: some value is negative, so codes are zigzag: 0, -1, 1, -2 and so on. */
 export const ZIGZAG = 1;

@@ -42,6 +42,8 @@ export interface WrittenFile extends FileInfo {
 export type Extent = [offset: number, length: number];
 
 export interface Footer extends Omit<WrittenFile, 'name' | 'sizeBytes' | 'checksum'> {
+  /** Whether every cell is an Increment or a Put of a safe integer, and no row is marked as deleted. */
+  isPlain: boolean;
   index: PackedIndex;
   dictionaries: Extent[];
   bloom: Extent;

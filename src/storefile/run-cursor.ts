@@ -35,13 +35,18 @@ const CACHED_BLOCKS = 4;
 /** Above this many qualifiers, a short scan cuts a dictionary down to those it meets, or uniting them would be all its cost. */
 const LARGE_DICTIONARY = 512;
 
+/**
+ * How much of a plain block its reader needs. With 'rowSums' it gets values and cell offsets, and keys when it calls
+ * `fillKeys`. With 'total' it may get a whole block as one cell.
+ */
+export type Detail = 'cells' | 'rowSums' | 'total';
+
 /** Reads a range of a run, a block at a time. */
 export class RunCursor {
   readonly batch: CellBatch = CellBatch.take();
   /** Whether the batch's last row goes on in the next batch. */
   isRowOpen = false;
-  /** If set, a plain batch gets only its values and cell offsets, and its keys when `fillKeys` is called. */
-  isLean = false;
+  detail: Detail = 'cells';
   private hasKeys = false;
   private readonly decoder = new BlockDecoder(this.batch);
   private readonly run: OpenRun;
@@ -122,12 +127,13 @@ export class RunCursor {
     const firstRow = block === this.firstBlock ? seekRow(view, this.base, start) >> 1 : 0;
     const endRow = block === this.lastBlock && stop ? seekRow(view, this.base, stop) >> 1 : rowCount;
     if (firstRow >= endRow) return false;
+    if (this.detail === 'total' && endRow - firstRow === rowCount && !this.wanted && this.decoder.decodeSum(view, this.base)) return true;
     if (index.dictionaries[block] !== this.dictionaryNumber) this.useDictionary(file, index.dictionaries[block]);
     const { batch, decoder, wantedRanks } = this;
     decoder.decodeValues(view, this.base, firstRow, endRow, this.dictionary!);
     this.isRowOpen = endRow === rowCount && index.continuesRow(block + 1);
     this.hasKeys = false;
-    const isWhole = !this.isLean || !batch.isPlain;
+    const isWhole = this.detail === 'cells' || !batch.isPlain;
     if (isWhole || wantedRanks) decoder.decodeRanks(this.dictionary!);
     if (isWhole) decoder.decodeRest(this.dictionary!, this.run.time);
     if (isWhole) this.fillKeys();

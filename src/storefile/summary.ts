@@ -1,12 +1,12 @@
 import { resized, sharedLength, Slab } from '../base/bytes.js';
 import { hashBytes, secondHalf } from '../base/hash.js';
 import type { CellBatch } from '../cell/batch.js';
-import { COMPOUND, INCREMENT } from '../cell/column.js';
+import { COMPOUND, INCREMENT, PUT } from '../cell/column.js';
 import { buildBloom } from './bloom.js';
 import type { Footer } from './footer.js';
 import { TallyBuilder } from './tally.js';
 
-export type Summary = Pick<Footer, 'firstRow' | 'lastRow' | 'rows' | 'cells' | 'increments' | 'tally'>;
+export type Summary = Pick<Footer, 'firstRow' | 'lastRow' | 'rows' | 'cells' | 'increments' | 'isPlain' | 'tally'>;
 
 /** Works out what a footer says of a file's cells: for the writer to record, and for a check to compare. */
 export class SummaryBuilder {
@@ -15,6 +15,7 @@ export class SummaryBuilder {
   private firstRow: Buffer | undefined = undefined;
   private cells = 0;
   private increments = 0;
+  private isPlain = true;
   private rowHashes = new Int32Array(64);
   private readonly tally: TallyBuilder | undefined;
 
@@ -36,6 +37,7 @@ export class SummaryBuilder {
     hashRows(keys.view, keyOffsets, rowCount, this.rowHashes, firstHash);
     this.tally?.add(batch, this.rowHashes, firstHash);
     this.increments += countIncrements(kinds, cellCount) + (batch.columns.length > 0 ? countCompoundIncrements(batch) : 0);
+    this.isPlain &&= batch.isPlain || (kinds.subarray(0, cellCount).every((kind) => kind <= PUT) && !batch.cleared.subarray(0, rowCount).includes(1));
     this.cells += cellCount;
     this.rows = firstHash / 2 + rowCount;
     this.firstRow ??= batch.keyOf(0);
@@ -48,8 +50,8 @@ export class SummaryBuilder {
   }
 
   finish(): Summary {
-    const { rows, cells, increments } = this;
-    return { firstRow: this.firstRow!, lastRow: this.lastRow.copy(), rows, cells, increments, tally: this.tally?.finish() };
+    const { rows, cells, increments, isPlain } = this;
+    return { firstRow: this.firstRow!, lastRow: this.lastRow.copy(), rows, cells, increments, isPlain, tally: this.tally?.finish() };
   }
 }
 
