@@ -22,8 +22,18 @@ export function finishFrame(frame: Slab, fileOffset: number): void {
   frame.length = length;
 }
 
+/** Each buffer that is dropped brings a full garbage collection nearer, so a busy log uses its frames again. */
+let spareFrame: Slab | undefined;
+const MAX_SPARE_BYTES = 1 << 20;
+
+/** Nothing may read the frame afterwards. */
+export function recycleFrame(frame: Slab): void {
+  if (frame.capacity <= MAX_SPARE_BYTES) spareFrame = frame;
+}
+
 export function startFrame(payloadCapacity: number): Slab {
-  const frame = new Slab(FRAME_HEADER_BYTES + payloadCapacity);
+  const frame = spareFrame ?? new Slab(FRAME_HEADER_BYTES + payloadCapacity);
+  spareFrame = undefined;
   frame.length = FRAME_HEADER_BYTES;
   return frame;
 }

@@ -13,6 +13,7 @@ export function logPath(folder: string, logNumber: number): string {
 
 const LEAST_RESERVED_BYTES = 16 << 10;
 const MOST_RESERVED_BYTES = 1 << 20;
+let allZeros: Buffer | undefined;
 
 export class LogWriter {
   lengthBytes = 0;
@@ -46,7 +47,7 @@ export class LogWriter {
 
   /** Zeros are written ahead, since a sync within a file's length need not wait for the file system's journal. */
   private reserveAfter(end: number): void {
-    const zeros = Buffer.alloc(Math.min(Math.max(end, LEAST_RESERVED_BYTES), MOST_RESERVED_BYTES));
+    const zeros = (allZeros ??= Buffer.alloc(MOST_RESERVED_BYTES)).subarray(0, Math.max(end, LEAST_RESERVED_BYTES));
     this.file.write(zeros, end);
     this.reservedBytes = end + zeros.length;
   }

@@ -2,7 +2,7 @@
 // while the next takes the writes.
 import { basename } from 'node:path';
 import type { Slab } from '../base/bytes.js';
-import { FRAME_HEADER_BYTES } from '../base/frames.js';
+import { FRAME_HEADER_BYTES, recycleFrame } from '../base/frames.js';
 import { randomName } from '../base/names.js';
 import { runTasks } from '../base/threads.js';
 import { findOrAddFamily } from '../manifest/manifest.js';
@@ -32,6 +32,7 @@ export class LiveWrites {
   private readonly setup: LiveSetup;
   private logNumber: number;
   private log: LogWriter | undefined;
+  private lastFrame: Slab | undefined;
   private flushing: Promise<void> | undefined;
 
   /** Any memstores that the contents have are from before, and count as sealed. */
@@ -52,6 +53,8 @@ export class LiveWrites {
       const durable = log.append(frame);
       // The frame before this one goes into the memstore while the disk is busy.
       contents.applyFrames();
+      if (this.lastFrame) recycleFrame(this.lastFrame);
+      this.lastFrame = frame;
       await durable;
       contents.addFrame(this.logNumber, { slab: frame, start: FRAME_HEADER_BYTES, end: frame.length }, log.lengthBytes);
     } catch (error) {
