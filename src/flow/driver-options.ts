@@ -25,7 +25,7 @@ export function addFlowOptions(command: Command): Command {
     .option('--conf <file>', 'a file of key=value properties')
     .option('-D, --define <key=value>', 'a property, which wins over all others; repeatable', addDefinition)
     .option('--reducers <n>', 'tasks of each reduce step; 0 is map-only (default: from the slots)')
-    .option('--workers <n>', 'threads of the local engine; 0 is the calling thread alone (default: one a core)')
+    .option('--workers <n>', 'threads of the local engine; 0 is the calling thread alone (default: one a core, as --memory allows)')
     .option('--memory <size>', 'for groups and sorting, such as 512m (default: 384m)')
     .option('--files <paths>', 'side files that operations can read, separated by commas', (text, earlier: string[] = []) => [...earlier, ...text.split(',')]);
 }

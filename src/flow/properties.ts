@@ -12,8 +12,8 @@ export type PropertyValues = Readonly<Record<string, string | number | boolean>>
 export const ASSERTION_LEVELS = ['none', 'valid', 'strict'] as const;
 export const DEBUG_LEVELS = ['none', 'default', 'verbose'] as const;
 
-/** Each worker thread costs about 30 MB beside its part of the memory budget. */
-const MAX_DEFAULT_WORKERS = 8;
+/** A worker's heap and garbage come to about this much beside its part of the budget, so the budget also bounds their number. */
+const BYTES_A_WORKER = 96 << 20;
 const MAX_TASKS = 10_000;
 const ENVIRONMENT_PREFIX = 'SUMSTONE_CONF_';
 
@@ -96,7 +96,7 @@ export class Properties {
 
   /** @internal How many tasks this machine runs side by side. */
   get slots(): number {
-    return Math.max(1, this.setting('workers') ?? Math.min(availableParallelism(), MAX_DEFAULT_WORKERS));
+    return Math.max(1, this.setting('workers') ?? Math.min(availableParallelism(), Math.floor(this.setting('memory') / BYTES_A_WORKER)));
   }
 
   /** @internal */

@@ -68,7 +68,8 @@ export class Projector {
     if (spec.put) await this.mapPuts(batch);
     else this.sum(batch);
     const sizeBytes = [...keys, this.cube].reduce((sum, holder) => sum + holder.sizeBytes, 0);
-    if (sizeBytes > this.memoryBytes) await this.flush();
+    // After a flush, the old tables linger as garbage while the new ones fill.
+    if (sizeBytes > this.memoryBytes / (this.hasFlushed ? 2 : 1)) await this.flush();
   }
 
   /** Ends a map task. `keep` is given where other threads read the rest of the input, and can take groups over. */

@@ -67,8 +67,8 @@ export class StepRun {
     this.context = context;
     const reached = new Set(step.pipes.flatMap((pipe) => [pipe, ...job.plan.consumersOf(pipe).map((consumer) => consumer.pipe)]));
     const holders = [...reached].filter(({ kind }) => kind === 'group' || kind === 'coGroup' || kind === 'sink').length;
-    // Half, as records on the heap take about as much again until they are collected.
-    const memoryBytes = job.spec.taskMemoryBytes / Math.max(1, holders) / 2;
+    // A third, as growing tables, their garbage and the blocks on their way take the rest.
+    const memoryBytes = job.spec.taskMemoryBytes / Math.max(1, holders) / 3;
     this.space = { folder: output.folder, memoryBytes, spilled: (bytes) => void (this.counts.spilledBytes += bytes) };
   }
 
