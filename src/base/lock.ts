@@ -1,7 +1,8 @@
 // One writer at a time. Each contender first announces itself and then looks for others, so of any two at least one
 // sees the other and withdraws.
+import { closeSync, constants, openSync } from 'node:fs';
 import { setTimeout as wait } from 'node:timers/promises';
-import { listFolder } from './disk.js';
+import { diskError, listFolder } from './disk.js';
 import { hasCode, StoreError } from './errors.js';
 import { isOwnName, randomName } from './names.js';
 import { announce, isAlive, type Presence } from './presence.js';
@@ -19,7 +20,33 @@ async function isHeldByOther(folder: string, ownName: string): Promise<boolean> 
 }
 
 /** Takes the folder's lock, unless someone has it or is trying at the same moment. */
-export async function tryLock(folder: string): Promise<Presence | undefined> {
+export function tryLock(folder: string): Promise<Presence | undefined> {
+  return process.platform === 'darwin' ? tryBehindFlock(folder) : tryPresence(folder);
+}
+
+/** Makes `open` take a flock on macOS. Node has no name for it. */
+const O_EXLOCK = 0x20;
+
+/** macOS refuses a connection to a paused owner whose backlog is full, as if it were dead. So there only the holder of a flock may ask. */
+async function tryBehindFlock(folder: string): Promise<Presence | undefined> {
+  let descriptor: number;
+  try {
+    descriptor = openSync(folder, constants.O_RDONLY | constants.O_NONBLOCK | O_EXLOCK);
+  } catch (error) {
+    if (hasCode(error, 'EAGAIN')) return undefined;
+    throw diskError(error, 'lock', folder);
+  }
+  let presence: Presence | undefined;
+  try {
+    presence = await tryPresence(folder);
+  } finally {
+    if (!presence) closeSync(descriptor);
+  }
+  const close = presence?.close;
+  return presence && Object.assign(presence, { close: () => close!().finally(() => closeSync(descriptor)) });
+}
+
+async function tryPresence(folder: string): Promise<Presence | undefined> {
   const name = randomName() + LOCK_SUFFIX;
   if (await isHeldByOther(folder, name)) return undefined;
   let presence: Presence | undefined;

@@ -6,7 +6,7 @@ import { foldRules } from '../cell/fold.js';
 import { type CompactionPlan, planDue, planLive, planMajor, runsAfter, sizesOf } from '../compaction/plan.js';
 import { pickSomeRuns, STALL_RUNS } from '../compaction/policy.js';
 import { undoExpiredUntil } from '../manifest/history.js';
-import { type FamilyRecord, findFamily, type Run, sizeOfRuns } from '../manifest/manifest.js';
+import { type FamilyRecord, findFamily, type Manifest, type Run, sizeOfRuns } from '../manifest/manifest.js';
 import { combinedHiding, type MergeOptions, mergeRuns } from '../merge/merge-runs.js';
 import type { Contents } from '../read/contents.js';
 import { toFileInfo } from '../storefile/footer.js';
@@ -24,6 +24,8 @@ export interface CompactorSetup {
   /** The time of the oldest write that is not in a run yet, or else now. */
   oldestUnflushedTime(): number;
 }
+
+type AlsoEdit = (family: FamilyRecord, draft: Manifest) => void;
 
 /** Runs compactions, one at a time: those that the policy wants, in the background, and those that callers ask for. */
 export class Compactor {
@@ -96,7 +98,7 @@ export class Compactor {
   }
 
   /** Merges all of a family's runs as they read at `time`, and lets `alsoEdit` change the family in the same commit. */
-  rewrite(name: FamilyRecord, time: number, alsoEdit: (family: FamilyRecord) => void): Promise<boolean> {
+  rewrite(name: FamilyRecord, time: number, alsoEdit: AlsoEdit): Promise<boolean> {
     return this.turns.run(() => {
       const family = findFamily(this.setup.contents.manifest, name)!;
       return this.execute({ ...planLive(family, { first: 0, end: family.runs.length }), newerTime: time }, {}, alsoEdit);
@@ -104,7 +106,7 @@ export class Compactor {
   }
 
   /** Returns whether the result was committed. */
-  private async execute(plan: CompactionPlan, options: MergeOptions, alsoEdit?: (family: FamilyRecord) => void): Promise<boolean> {
+  private async execute(plan: CompactionPlan, options: MergeOptions, alsoEdit?: AlsoEdit): Promise<boolean> {
     const { contents, catalog, emit } = this.setup;
     const { family: { table, family, options: familyOptions }, inputs, isBottom } = plan;
     const startedAt = performance.now();
@@ -119,7 +121,7 @@ export class Compactor {
       const output: Run = { id: randomName(), files: files.map(toFileInfo), time: inputs[0]?.time ?? 0, hidesBefore: isBottom ? undefined : combinedHiding(inputs), isSettled: isBottom };
       const isCommitted = await catalog.commit(async (draft) => {
         const record = findFamily(draft, plan.family);
-        if (record) alsoEdit?.(record);
+        if (record) alsoEdit?.(record, draft);
         const after = record && (await runsAfter(plan, output, record, contents.histories, draft.undoExpiredUntil));
         if (!after) return undefined;
         record.runs = after;

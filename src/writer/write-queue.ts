@@ -44,7 +44,7 @@ export class WriteQueue {
   private draining: Promise<void> | undefined;
   private waitingBytes = 0;
   /** Takes full groups when a synchronous loop writes faster than anything can be committed. */
-  private overflow: { staging: Staging; file: DiskFile; sizeBytes: number } | undefined;
+  private overflow: { staging: Staging; file: DiskFile | undefined; sizeBytes: number } | undefined;
 
   constructor(setup: QueueSetup) {
     this.setup = setup;
@@ -104,7 +104,7 @@ export class WriteQueue {
   private async removeOverflow(): Promise<void> {
     const { overflow } = this;
     this.overflow = undefined;
-    overflow?.file.close();
+    overflow?.file?.close();
     await overflow?.staging.remove();
   }
 
@@ -125,10 +125,8 @@ export class WriteQueue {
   }
 
   private moveToDisk(group: Group): void {
-    if (!this.overflow) {
-      const staging = this.setup.stage();
-      this.overflow = { staging, file: new DiskFile(join(staging.folder, 'waiting-writes'), 'wx+'), sizeBytes: 0 };
-    }
+    this.overflow ??= { staging: this.setup.stage(), file: undefined, sizeBytes: 0 };
+    this.overflow.file ??= new DiskFile(join(this.overflow.staging.folder, 'waiting-writes'), 'wx+');
     group.overflowOffset = this.overflow.sizeBytes;
     seal(group.frame!, 0, group.overflowOffset);
     try {
@@ -142,7 +140,7 @@ export class WriteQueue {
 
   private takeFrame(group: Group): Slab {
     if (group === this.open) this.open = undefined;
-    if (!group.frame) return readSealed(this.overflow!.file, [group.overflowOffset, group.sizeBytes + CHECKSUM_BYTES]);
+    if (!group.frame) return readSealed(this.overflow!.file!, [group.overflowOffset, group.sizeBytes + CHECKSUM_BYTES]);
     this.waitingBytes -= group.sizeBytes;
     return group.frame;
   }

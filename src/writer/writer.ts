@@ -7,7 +7,7 @@ import { judgeLoad, type LoadCommit, type LoadOutcome } from '../load/commit.js'
 import { wrongScale } from '../load/target.js';
 import { syncNameOf } from '../manifest/folder.js';
 import { undoExpiredUntil } from '../manifest/history.js';
-import { type FamilyRecord, findFamily, findOrAddFamily } from '../manifest/manifest.js';
+import { type FamilyRecord, findFamily, findOrAddFamily, type Manifest } from '../manifest/manifest.js';
 import type { AssumedScale, Changes } from '../memstore/changes.js';
 import { logPath } from '../memstore/log.js';
 import type { Contents } from '../read/contents.js';
@@ -156,22 +156,21 @@ export class Writer {
     const { manifest } = this.contents;
     const known = findFamily(manifest, name);
     if (known && (changes.scale ?? known.options.scale) !== known.options.scale) throw wrongScale(name, known.options.scale, changes.scale!);
-    const apply = (family: FamilyRecord): void => {
+    const apply = (family: FamilyRecord, draft: Manifest): void => {
       family.options = { ...family.options, ...changes };
-      family.isOnlyLoaded = false;
+      family.isOnlyLoaded = draft.isBackup = false;
     };
     const after = { ...known?.options, ...changes };
     if (known?.runs.length && (after.maxVersions !== known.options.maxVersions || after.ttlSeconds !== known.options.ttlSeconds)) {
       if (!isConfirmed) refuseLosingUndo(name, this.contents.ledger, manifest, time);
-      await this.compactor.rewrite(known, time, (family) => {
-        apply(family);
+      await this.compactor.rewrite(known, time, (family, draft) => {
+        apply(family, draft);
         family.rewrittenThroughLoad = manifest.ledger.lastSerial;
       });
       return;
     }
     await this.catalog.commit((draft) => {
-      apply(findOrAddFamily(draft, name, changes.scale));
-      draft.isBackup = false;
+      apply(findOrAddFamily(draft, name, changes.scale), draft);
       return {};
     });
   }

@@ -4,12 +4,11 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { open, StoreError, verify } from '../../dist/index.js';
-import { newPath, skipSyncs } from '../support/folders.js';
+import { newPath } from '../support/folders.js';
 import { Random, seeds } from '../support/random.js';
 import { afterCrash, describeTree, FaultyDisk, writeTree } from './faulty-disk.js';
 import { JOBS, OPTIONS, recover, startingTree, stateOf, withStore } from './jobs.js';
 
-skipSyncs();
 const start = await startingTree();
 const random = new Random(seeds(1)[0]);
 
@@ -38,7 +37,7 @@ const explaining = (what) => (error) => Promise.reject(new Error(`${what}: ${err
 /** Notes the disk before each operation of the work, when `allowed` states are right, and at its end, when the last is. */
 async function momentsOf(disk, allowed, work) {
   const moments = [];
-  disk.onOperation = ({ type, path }) => void moments.push({ what: `before ${type} ${path}`, tree: disk.snapshot(), allowed });
+  disk.onOperation = ({ type, path }) => void moments.push({ what: `before ${type} ${path}`, tree: disk.snapshot(), allowed: [...allowed] });
   await work();
   disk.onOperation = () => undefined;
   return [...moments, { what: 'at the end', tree: disk.snapshot(), allowed: allowed.slice(-1) }];
@@ -123,6 +122,26 @@ for (const [name, { prepare, run, before, after, closes }] of Object.entries(JOB
     t.ok(faultCount >= moments.length - 1, `after each of ${faultCount} faults`);
   });
 }
+
+t.test('writes that outrun the log, wait on disk and fill it, each last if they were acknowledged', async (t) => {
+  // Each write is a group of its own, and has a bit of the counter.
+  const burst = (store, onEnd) => Promise.all([1, 2, 4, 8].map((delta) => {
+    return store.table('t').increment('a'.repeat(60), 'c:n', delta).then(() => onEnd(delta, 'done'), (error) => onEnd(delta, error.code));
+  }));
+  const options = { memoryBytes: 1024 };
+  const empty = await onFaultyDisk(undefined, (disk, folder) => withStore(folder, {}, () => undefined).then(() => disk.snapshot()));
+  const moments = await onFaultyDisk(empty, (disk, folder) => withStore(folder, options, (store) => {
+    const allowed = ['', 'c=1', 'c=3', 'c=7', 'c=15'];
+    return momentsOf(disk, allowed, () => burst(store, () => allowed.shift()).then(() => store.flush()));
+  }));
+  t.ok(moments.some(({ what }) => what.endsWith('waiting-writes')) && moments.some(({ what }) => what.endsWith('02.log')));
+  t.ok(await checkCrashes(moments));
+  t.ok(await failEach(empty, async (_disk, folder, failing) => {
+    const sums = { done: 0, OUTCOME_UNKNOWN: 0 };
+    await withStore(folder, options, (store) => failing(() => burst(store, (delta, outcome) => (sums[outcome] += delta)).then(() => store.flush())));
+    assert.equal(Number((await recover(folder)).slice(2)) & ~sums.OUTCOME_UNKNOWN, sums.done);
+  }));
+});
 
 t.test('a new store is whole once its first write is', async (t) => {
   const create = (folder) => withStore(folder, {}, (store) => store.table('t').increment('a', 'c:n', 1));

@@ -6,7 +6,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { basename, dirname, join, relative } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { disk } from '../../dist/internals.js';
+import { skipSyncs } from '../support/folders.js';
 
+// Only the tree needs to know what is durable.
+skipSyncs();
 const real = { ...disk };
 const NO_BYTES = Buffer.alloc(0);
 /** Far smaller than a disk's, so that small writes tear too. */
@@ -97,7 +100,7 @@ export class FaultyDisk {
   }
 
   release() {
-    Object.assign(disk, real, { sync: () => nextTurn(), syncFolder: () => nextTurn() });
+    Object.assign(disk, real);
   }
 
   #run(type, path, operation) {

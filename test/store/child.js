@@ -95,6 +95,17 @@ const ROLES = {
     void table.increment('a', 'c:n', 10);
   },
 
+  async throwInCallbacks() {
+    process.on('uncaughtException', ({ message }) => say(message, 'came up'));
+    const throwing = (message) => () => assert.fail(message);
+    const store = await open(folder, { logger: { info: throwing('logger'), error() {} } });
+    store.on('load', throwing('listener'));
+    await store.batch().put('t', 'a', 'c:text', 'abc').increment('t', 'a', 'c:text').increment('t', 'a', 'c:n').commit();
+    say('read', store.table('t').get('a', 'c:n'));
+    say('applied', (await store.table('t').load([], { id: 'A' })).applied);
+    await store.close();
+  },
+
   async dropReaders() {
     const store = await open(folder, { undoDays: 0, rowMemoryBytes: 0 });
     const table = store.table('t');

@@ -229,6 +229,11 @@ t.test('a program that never calls close ends, once its writes are durable', asy
   t.strictSame([await start(t, ['neverClose', folder]).ended, await counterOf(folder)], [0, 11]);
 });
 
+t.test('a logger or a listener that throws breaks off no commit and no read', async (t) => {
+  const { ended, said } = start(t, ['throwInCallbacks', newPath()]);
+  t.strictSame([await ended, said], [0, { read: '1', applied: 'true', logger: 'came up', listener: 'came up' }]);
+});
+
 t.test('an iterator or a snapshot that is dropped lets go of its files', async (t) => {
   t.equal(await start(t, ['dropReaders', newPath()], { nodeOptions: ['--expose-gc'] }).ended, 0);
 });

@@ -328,8 +328,8 @@ t.test('a backup copies only new files, and goes nowhere that it could do harm',
   writeFileSync(join(foreign, 'notes.txt'), 'mine');
   const restored = await openFor(t, {}, backup);
   await t.rejects(restored.store.backup(folder), { code: 'BAD_INPUT', message: /written to/ });
-  await restored.table.increment('a', 'c:n');
-  t.equal(restored.table.sum(), 102);
+  await restored.table.configure('c', { maxVersions: 2, confirm: true });
+  t.equal(restored.table.sum(), 101);
   await restored.store.close();
   const refusals = [[folder, /the store itself/], [join(folder, 'inner'), /inside it/], [foreign, /notes\.txt/], [(await openFor(t)).folder, /another store/], [backup, /written to/]];
   for (const [destination, message] of refusals) await t.rejects(store.backup(destination), { code: 'BAD_INPUT', message });

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, renameSync, rmSync, unlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -16,7 +16,12 @@ export function newPath() {
   return join(root, `folder-${++count}`);
 }
 
-/** For tests of answers, which make thousands of commits and cut no power. */
+/** For tests of answers, which make thousands of commits and share their stores with no other process. */
 export function skipSyncs() {
   disk.sync = disk.syncFolder = () => nextTurn();
+  // ext4 writes a file out before it renames it over another.
+  disk.rename = (from, to) => {
+    if (existsSync(to)) unlinkSync(to);
+    renameSync(from, to);
+  };
 }
