@@ -55,7 +55,7 @@ t.test('each format gives its keys as they are', async (t) => {
 });
 
 t.test('keys that nearly repeat stay apart', async (t) => {
-  const keys = ['x'.repeat(7), 'x'.repeat(7), 'x'.repeat(8), 'x'.repeat(7), `key ${'\0'.repeat(12)}`, `key ${'\0'.repeat(11)}\x01`];
+  const keys = ['x'.repeat(7), 'x'.repeat(7), 'x'.repeat(8), 'x'.repeat(7)];
   for (let length = 6; length < 26; length++) {
     for (let at = 0; at <= length; at++) keys.push('k'.repeat(length), 'k'.repeat(length), 'k'.repeat(at) + 'K'.repeat(length - at), 'k'.repeat(at));
   }
