@@ -2,6 +2,7 @@
 import { pipeline, Readable, type Transform } from 'node:stream';
 import { brotliDecompressSync, createBrotliDecompress, createUnzip, unzipSync } from 'node:zlib';
 import { CHUNK_BYTES } from '../byte-source.js';
+import { release } from './release.js';
 import { snappyInPieces } from './snappy.js';
 
 /** `lengthBytes` is the length of the result where the format gives it, and else the most that is allowed. */
@@ -9,18 +10,23 @@ export type Decompress = (input: Uint8Array, lengthBytes: number) => Uint8Array;
 
 export interface Codec {
   whole: Decompress;
-  /** For data that is too large to hold. */
+  /** For data that is too large to hold. Each piece, of the input and of the output, is good only until the next is asked for. */
   inPieces?: (input: Iterable<Uint8Array>) => Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 }
 
 /** zstddec does not stop at damage. It gives empty pieces for ever. */
 const MOST_EMPTY_PIECES = 64;
 
+/** A stream reads ahead. */
+function* copies(pieces: Iterable<Uint8Array>): Generator<Buffer> {
+  for (const piece of pieces) yield Buffer.from(piece);
+}
+
 function zlibCodec(whole: typeof unzipSync, stream: (options: { chunkSize: number }) => Transform): Codec {
   return {
     // One chunk for the whole result saves joining many, but a small result should not take a large one.
     whole: (input, lengthBytes) => whole(input, { maxOutputLength: Math.max(lengthBytes, 1), chunkSize: Math.min(lengthBytes, input.length * 32) + 64 }),
-    inPieces: (input) => pipeline(Readable.from(input, { highWaterMark: 1 }), stream({ chunkSize: CHUNK_BYTES }), () => {}),
+    inPieces: (input) => pipeline(Readable.from(copies(input), { highWaterMark: 1 }), stream({ chunkSize: CHUNK_BYTES }), () => {}),
   };
 }
 
@@ -35,6 +41,7 @@ async function zstdCodec(): Promise<Codec> {
         emptyPieces = piece.length === 0 ? emptyPieces + 1 : 0;
         if (emptyPieces > MOST_EMPTY_PIECES) throw new RangeError('the zstd data is damaged');
         yield piece;
+        release(piece);
       }
     },
   };

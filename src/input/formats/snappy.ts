@@ -1,7 +1,8 @@
 // Snappy's libraries unpack only a whole buffer, and DuckDB writes pages of 100 MB. So this cuts such data between its
 // elements, and makes each piece a buffer of its own: a length, the last 64 KB of output as a literal, and the elements.
-import { NO_BYTES, Slab } from '../../base/bytes.js';
+import { Slab } from '../../base/bytes.js';
 import type { Decompress } from './codecs.js';
+import { release } from './release.js';
 
 /** Compressors look back no further than this. */
 const HISTORY_BYTES = 1 << 16;
@@ -37,19 +38,19 @@ function measure(bytes: Buffer, start: number, limit: number): { end: number; le
   return { end, length };
 }
 
-function headerOf(length: number, history: Uint8Array): Buffer {
+function headerOf(length: number, historyBytes: number): Buffer {
   const header = Buffer.alloc(HEADER_BYTES);
   let at = 0;
   for (; length >= 0x80; length >>>= 7) header[at++] = length | 0x80;
   header[at++] = length;
-  if (history.length > 0) at = header.writeUInt32LE(history.length - 1, header.writeUInt8(LONG_LITERAL, at));
+  if (historyBytes > 0) at = header.writeUInt32LE(historyBytes - 1, header.writeUInt8(LONG_LITERAL, at));
   return header.subarray(0, at);
 }
 
 export function* snappyInPieces(input: Iterable<Uint8Array>, whole: Decompress): Generator<Uint8Array> {
   // Room for a header and the history, and then the elements that are not yet unpacked.
   const slab = new Slab(ELEMENTS_START);
-  let history: Uint8Array = NO_BYTES;
+  let historyBytes = 0;
   let isFirst = true;
   slab.length = ELEMENTS_START;
   for (const chunk of input) {
@@ -58,14 +59,15 @@ export function* snappyInPieces(input: Iterable<Uint8Array>, whole: Decompress):
     const { bytes } = slab;
     const { end, length } = measure(bytes, ELEMENTS_START, slab.length);
     if (length === 0) continue;
-    const header = headerOf(history.length + length, history);
-    const start = ELEMENTS_START - history.length - header.length;
+    const header = headerOf(historyBytes + length, historyBytes);
+    const start = ELEMENTS_START - historyBytes - header.length;
     bytes.set(header, start);
-    bytes.set(history, start + header.length);
-    const output = whole(bytes.subarray(start, end), history.length + length);
+    const output = whole(bytes.subarray(start, end), historyBytes + length);
     slab.length = ELEMENTS_START + bytes.copy(bytes, ELEMENTS_START, end, slab.length);
-    yield output.subarray(history.length);
-    history = output.subarray(-HISTORY_BYTES);
+    yield output.subarray(historyBytes);
+    historyBytes = Math.min(output.length, HISTORY_BYTES);
+    bytes.set(output.subarray(-historyBytes), ELEMENTS_START - historyBytes);
+    release(output);
   }
   if (slab.length > ELEMENTS_START) throw new RangeError('the Snappy data is cut short');
 }

@@ -26,6 +26,7 @@ export class ColumnReader {
   private readonly pages: PageReader;
   private readonly field: ParquetField;
   private readonly text = newText();
+  private readonly dictionaryText = newText();
   private dictionary: Dictionary | undefined = undefined;
   // The open page.
   private page: Page | undefined = undefined;
@@ -98,7 +99,8 @@ export class ColumnReader {
 
   private readDictionary(bytes: Uint8Array, count: number): void {
     if (!(count <= bytes.length)) throw new RangeError('a dictionary has more entries than bytes');
-    const dictionary = (this.dictionary = { text: newText(), starts: new Int32Array(count), ends: new Int32Array(count) });
+    this.dictionaryText.length = NULL_TEXT.length;
+    const dictionary = (this.dictionary = { text: this.dictionaryText, starts: new Int32Array(count), ends: new Int32Array(count) });
     new PlainValues(bytes, this.field.element).read(count, dictionary.text, dictionary.starts, dictionary.ends);
   }
 

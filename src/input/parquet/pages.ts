@@ -7,6 +7,7 @@ import type { DiskFile } from '../../base/disk.js';
 import { MAX_PARQUET_PAGE_BYTES } from '../../base/limits.js';
 import { CHUNK_BYTES } from '../byte-source.js';
 import type { Codec } from '../formats/codecs.js';
+import { release } from '../formats/release.js';
 
 const USUAL_HEADER_BYTES = 1024;
 /** A larger page of plain values is unpacked as it is read. */
@@ -29,6 +30,7 @@ export class PageReader {
   private readonly file: DiskFile;
   private readonly stored = new Slab();
   private codec!: Codec;
+  private unpacked: Uint8Array = NO_BYTES;
   private position = 0;
   private end = 0;
 
@@ -44,6 +46,7 @@ export class PageReader {
 
   /** The page is good until the next call. */
   next(): Page {
+    release(this.unpacked);
     const header = this.readHeader(USUAL_HEADER_BYTES);
     const { uncompressed_page_size: size, compressed_page_size: storedSize, data_page_header_v2: second } = header;
     const data = header.data_page_header ?? second;
@@ -64,6 +67,7 @@ export class PageReader {
     checkCrc(header, [stored]);
     const body = stored.subarray(levelBytes);
     const bytes = size === levelBytes ? NO_BYTES : (codec?.whole(body, size - levelBytes) ?? body);
+    if (bytes.buffer !== stored.buffer) this.unpacked = bytes;
     if (bytes.length !== size - levelBytes) throw new RangeError('a page has another length than its header gives');
     return { header, levels: stored.subarray(0, levelBytes), bytes };
   }
@@ -93,7 +97,8 @@ export class PageReader {
   }
 
   private *chunks(start: number, end: number): Generator<Buffer> {
-    for (let at = start; at < end; at += CHUNK_BYTES) yield this.read(Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - at)), at);
+    const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+    for (let at = start; at < end; at += CHUNK_BYTES) yield this.read(chunk.subarray(0, Math.min(CHUNK_BYTES, end - at)), at);
   }
 }
 
