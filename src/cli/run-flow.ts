@@ -49,6 +49,7 @@ function showLive(flow: Flow, show: NonNullable<JobOptions['onProgress']>): Flow
   const count = flow.steps.length;
   const phaseOf = ({ number, name }: StepInfo): string => `step ${number}/${count} ${escapeControls(name).slice(0, 30)}`;
   return flow
+    .on('start', () => show({ phase: 'starting', doneBytes: 0, totalBytes: undefined }))
     .on('stepStart', (step) => show({ phase: phaseOf(step), doneBytes: 0, totalBytes: undefined }))
     .on('progress', (step, progress) => show({ ...progress, phase: phaseOf(step) }));
 }

@@ -74,7 +74,8 @@ export abstract class Connector {
     isProjections(options.by, 'by');
     for (const [table, row] of options.by instanceof Map ? options.by : Object.entries(options.by)) isKey(row, `The key of ${describe(table)}`);
     const paths = [inputs].flat();
-    return this.plan(rollupDefinition(store, paths, options), { kind: 'rollup', storePath: pathOfStore(store), inputs: paths, options: structuredClone(options) });
+    const recipe: Recipe = { kind: 'rollup', storePath: pathOfStore(store), inputs: paths, options: structuredClone(options) };
+    return this.plan(rollupDefinition(store, paths, options), recipe);
   }
 
   /** @internal */

@@ -61,6 +61,10 @@ async function bundle(modulePath: string | undefined, options: BuildOptions): Pr
     const common = { bundle: true, write: false, format: 'esm', platform: 'node', target: 'node20', keepNames: true, logLevel: 'silent' } as const;
     return (await build({ ...common, banner, define: { 'import.meta.url': url }, ...options })).outputFiles![0].text;
   } catch (error) {
+    if (!('errors' in (error as Error))) {
+      const advice = "Flows are bundled by esbuild, whose program is an optional package. Install Sumstone without npm's --omit=optional.";
+      throw new StoreError('MISSING_DEPENDENCY', `${(error as Error).message.split('\n')[0]} ${advice}`, { cause: error });
+    }
     const reason = (error as Error).message.replace(/^Build failed.*\n/, '');
     throw new StoreError('BAD_INPUT', `Cannot bundle ${modulePath ?? 'the flow'}:\n${reason}`, { cause: error });
   }

@@ -10,7 +10,8 @@ import { LINE_FORMATS, type LineFormat } from './step/lines.js';
 /** An open store, or the path of one. */
 export type StoreReference = Store | string;
 
-export const isStore = expecting('a store or its path', (value) => (typeof value === 'string' && value !== '') || (value instanceof Object && 'table' in value));
+export const isStore = expecting('a store or its path', (value) =>
+  (typeof value === 'string' && value !== '') || (value instanceof Object && 'table' in value));
 
 export function pathOfStore(store: StoreReference): string {
   return typeof store === 'string' ? store : store.path;

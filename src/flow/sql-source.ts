@@ -30,15 +30,17 @@ type Statement = Sqlite.Statement<unknown[], SqlValue[]>;
 const SQL_TYPES = { string: 'TEXT', integer: 'INTEGER', number: 'REAL' };
 const isFileSource = (tap: unknown): boolean => tap instanceof Source && tap.reading.kind === 'files' && !tap.reading.job;
 
+const isParameters = expecting('an array or an object', (value) => value instanceof Object);
 const isData = expecting('a store, its path, or an object of file sources by table name', (value) =>
-  typeof value === 'string' || value instanceof Store || (value instanceof Object && Object.values(value).length > 0 && Object.values(value).every(isFileSource)));
+  typeof value === 'string' || value instanceof Store ||
+  (value instanceof Object && Object.values(value).length > 0 && Object.values(value).every(isFileSource)));
 
 export function sqlSource<const Field extends string>(
   data: StoreReference | Readonly<Record<string, Source>>, query: string, options: SqlOptions<Field>,
 ): Source<Record<Field, SqlValue>> {
   isData(data, 'The first argument of sqlSource');
   isString(query, 'The query of sqlSource');
-  checkOptions('sqlSource', options, { fields: isFields, parameters: expecting('an array or an object', (value) => value instanceof Object), lookup: isBoolean });
+  checkOptions('sqlSource', options, { fields: isFields, parameters: isParameters, lookup: isBoolean });
   isFields(options.fields, 'fields');
   const { fields, parameters = [], lookup = false } = options;
   function* queryStore(store: Store): Generator<object> {

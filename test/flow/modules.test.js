@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import t from 'tap';
-import { fileSource, LocalConnector, memorySink, memorySource, pipe, sqlSource, tableSink, tableSource, totalsOf } from '../../dist/flow.js';
+import { fileSink, fileSource, LocalConnector, memorySink, memorySource, pipe, sqlSource, tableSink, tableSource, totalsOf } from '../../dist/flow.js';
 import { open } from '../../dist/index.js';
 import { cellsIn, EVERYTHING, folderFor, fromRoot, start, sumstone, writeEvents } from './helpers.js';
 
@@ -64,6 +64,20 @@ t.test('a growing folder is counted once, and half a join is refused', async (t)
   t.match(await run('right', true), { receipt: { applied: false }, steps: { length: 0 } });
   t.strictSame(await cellsIn(at('right'), 'plans'), { plans: [['free', 'c:count', 1], ['paid', 'c:count', 2]] });
   await t.rejects(run('wrong', false), { code: 'LOAD_CONFLICT', message: /lookup: true/ });
+});
+
+t.test('with two sources, one may have nothing new, and a repeat leaves a kept file alone', async (t) => {
+  const at = folderFor(t, { 'a.csv': 'key\nx\n', 'b.csv': 'key\nx\ny\n', 'c.csv': 'key\ny\ny\ny\n' });
+  const run = (list, options, ...more) => new LocalConnector().connect(
+    { one: fileSource(at('a.csv'), { fields: { key: 'string' } }), two: fileSource([at('b.csv'), ...more], { fields: { key: 'string' } }) },
+    { table: tableSink(at('store'), 'keys', { row: 'key', count: true }), list: fileSink(at(list)) },
+    pipe('one').merge(pipe('two')).split('table', 'list'),
+  ).run(options);
+  t.match([await run('new/dry.csv', { dryRun: true }), readdirSync(at())], [{ receipt: { applied: false, cells: 2 } }, { length: 3 }]);
+  await run('first.csv', {});
+  t.match(await run('first.csv', {}), { receipt: { applied: false } });
+  t.match(await run('second.csv', {}, at('c.csv')), { receipt: { records: 3, skippedFiles: 2 } });
+  t.strictSame(await cellsIn(at('store'), 'keys'), { keys: [['x', 'c:count', 2], ['y', 'c:count', 4]] });
 });
 
 t.test('tables and SQL as sources', async (t) => {

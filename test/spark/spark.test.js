@@ -65,7 +65,7 @@ t.test('a roll-up by command: with reducers from the slots, and map-only on the 
   const rollup = async (store, ...more) => {
     const by = ['--by', 'pages=page,time:day', '--by', 'statuses=status', '--count', '--value', 'bytes', '--max-bad', '1', '--rejects', `${store}.rejects`];
     const { status, stderr } = await sumstone(['rollup', store, 'events.tsv', ...by, '-D', 'sumstone.split=400k', ...more], { cwd: at() });
-    t.equal(status, 0, stderr);
+    t.match({ status, stderr }, { status: 0, stderr: /bottleneck/ });
     t.match(readFileSync(at(`${store}.rejects`), 'utf8'), /events.tsv:20002\t.*not a time/);
     return cellsIn(at(store), 'pages', 'statuses');
   };

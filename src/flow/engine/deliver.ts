@@ -36,11 +36,14 @@ export class Delivery {
   private readonly commits: (() => Promise<void> | void)[] = [];
   private readonly discards: (() => void)[] = [];
 
-  /** Refuses at once what would fail at the end. */
   constructor(plan: Plan) {
     this.plan = plan;
     this.sinks = [...sinksOf(plan.pipes, 'file'), ...sinksOf(plan.pipes, 'memory')];
-    for (const { tap } of sinksOf(plan.pipes, 'file')) {
+  }
+
+  /** Refuses before the first step what would fail after the last. */
+  check(): void {
+    for (const { tap } of sinksOf(this.plan.pipes, 'file')) {
       refuseIfUnwritable(tap);
       refuseIfTaken(tap);
     }

@@ -64,7 +64,7 @@ export class FlowRun {
     this.options.signal.throwIfAborted();
     try {
       const receipt = plan.tableSinks.length > 0 ? await this.load() : await this.runWithoutTables();
-      if (!this.options.dryRun) await this.delivery.commit();
+      await this.delivery.commit();
       const report = { name: plan.name, engine: engine.name, steps: this.steps, bottleneck: bottleneckOf(this.steps), milliseconds: performance.now() - start };
       return receipt ? { ...report, receipt } : report;
     } finally {
@@ -133,10 +133,11 @@ export class FlowRun {
     const taskMemoryBytes = properties.setting('memory') / tasksAtOnce;
     const job = new Job(plan, { recipe, outline, properties: properties.toMap(), sideFiles, targets, inputs: this.inputs.origins, buckets, taskMemoryBytes });
     const reads = this.inputs.readsOf(files);
+    this.delivery.check();
     const scratch = new Scratch(properties.temporaryFolder);
     try {
       const outcome = await engine.execute({ job, reads, scratch: scratch.path, staging: staging ?? scratch.path, ...this.watchers() });
-      await this.delivery.prepare(outcome.blocksOf);
+      if (!this.options.dryRun) await this.delivery.prepare(outcome.blocksOf);
       return outcome;
     } finally {
       await scratch.remove();

@@ -78,7 +78,8 @@ export function checkFields(sinks: readonly Pipe[]): void {
       isFields(pipe.fields, describePipe(pipe));
     }
     const odd = operation.kind === 'merge' && inputs.find(({ fields }) => listOf(fields.toSorted()) !== listOf(pipe.fields.toSorted()));
-    if (odd) throw new TypeError(`Merged pipes need the same fields, but ${describe(pipe.name)} has ${listOf(pipe.fields)} and ${describe(odd.name)} has ${listOf(odd.fields)}.`);
+    const show = ({ name, fields }: Pipe): string => `${describe(name)} has ${listOf(fields)}`;
+    if (odd) throw new TypeError(`Merged pipes need the same fields, but ${show(pipe)} and ${show(odd)}.`);
   }
 }
 

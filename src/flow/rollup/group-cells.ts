@@ -59,7 +59,10 @@ function seek(firsts: Int32Array, unitedRanks: Int32Array, bound: number): numbe
 function cursorsOf({ rollups, range, rangeCount }: Exchange, projection: number, values: readonly UnitedValues[]): Cursor[] {
   const firsts = rollups.map(({ projections }) => projections[projection].ranks[0]);
   const largest = firsts.indexOf(firsts.reduce((best, next) => (next.length > best.length ? next : best)));
-  const boundOf = (cut: number): number => (cut === 0 ? 0 : values[0].ranks[largest][firsts[largest][Math.floor((firsts[largest].length * cut) / rangeCount)]] ?? Infinity);
+  const boundOf = (cut: number): number => {
+    const group = Math.floor((firsts[largest].length * cut) / rangeCount);
+    return cut === 0 ? 0 : group < firsts[largest].length ? values[0].ranks[largest][firsts[largest][group]] : Infinity;
+  };
   return rollups.map(({ projections: { [projection]: groups } }, thread) => {
     const [start, end] = [range, range + 1].map((cut) => seek(firsts[thread], values[0].ranks[thread], boundOf(cut)));
     return { ...groups, ranks: groups.ranks.map((own, index) => gather(values[index].ranks[thread], own.subarray(start, end))), next: 0, skipped: start };

@@ -29,7 +29,8 @@ export class Groups {
   }
 
   get sizeBytes(): number {
-    return this.pairs.reduce((sum, table) => sum + table.sizeBytes, this.sums.sizeBytes + (SORT_BYTES + SORT_BYTES_A_COLUMN * (this.parts.length + this.measureCount)) * this.count);
+    const sortBytes = (SORT_BYTES + SORT_BYTES_A_COLUMN * (this.parts.length + this.measureCount)) * this.count;
+    return this.pairs.reduce((sum, table) => sum + table.sizeBytes, this.sums.sizeBytes + sortBytes);
   }
 
   /** Adds records, or the groups of a wider projection. `columns` has their ids for each key part. */

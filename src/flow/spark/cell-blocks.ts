@@ -87,7 +87,9 @@ export class CellDealer implements CellSink {
   private flushBucket(index: number): void {
     const bucket = this.buckets[index];
     this.buckets[index] = undefined;
-    if (bucket) this.sink.write(this.channel, index, bucket.count, serialize([this.puts, bucket.rareValues, bucket.slab.bytes.subarray(0, bucket.slab.length)]));
+    if (!bucket) return;
+    const { slab, count, rareValues } = bucket;
+    this.sink.write(this.channel, index, count, serialize([this.puts, rareValues, slab.bytes.subarray(0, slab.length)]));
   }
 }
 

@@ -16,7 +16,7 @@ import { describeStep, readingOf, type Plan, type Step } from '../plan/plan.js';
 import { Collector } from './collector.js';
 import { FAILURE_FILE, JOB_FILE, shareFile, SparkTask, TASK_FILE, taskCommand, type ShareOrder } from './executor.js';
 import { findSpark, runScript } from './launch.js';
-import { scriptOf, STEP_DONE, type ScriptStep } from './script.js';
+import { doneLine, scriptOf, type ScriptStep } from './script.js';
 
 /** Spark deals buckets to reducers by a hash, so it takes many of them to come out even. */
 const LEAST_BUCKETS = 256;
@@ -98,7 +98,7 @@ class SparkRun {
     const command = taskCommand(plan.properties.setting('node'), this.folder, number);
     const reading = readingOf(step);
     if (!reading) return { number, command, input: { steps: step.after, channels: plan.channelsInto(step) } };
-    if (reading.kind === 'files') return { number, command, input: { shares: await this.saveShares(step, reads.get(step)!) } };
+    if (reading.kind === 'files') return { number, command, input: { shares: this.saveShares(step, reads.get(step)!) } };
     // Only the driver has these records, so it runs the step, and Spark's task merely hands the lines in.
     const path = join(this.folder, `lines-${number}`);
     const descriptor = openSync(path, 'w');
@@ -112,11 +112,11 @@ class SparkRun {
   }
 
   /** CSV files stay whole, since only a reader that started at the top knows whether a line break lies inside quotes. */
-  private async saveShares(step: Step, plan: RecordPlan): Promise<number> {
+  private saveShares(step: Step, plan: RecordPlan): number {
     const stream = plan.parts.find(({ file }) => file.isStream);
     if (stream) throw new StoreError('BAD_INPUT', `Spark's executors cannot read ${nameOf(stream.file)}. Save it as a file, or use the local engine.`);
     const weight = plan.parts.reduce((sum, part) => sum + weightOf(part), 0);
-    const shares = await divide(plan, Math.max(1, Math.ceil(weight / this.execution.job.plan.properties.setting('split'))), false);
+    const shares = divide(plan, Math.max(1, Math.ceil(weight / this.execution.job.plan.properties.setting('split'))), false);
     const anywhere = ({ part, ...range }: Split): Split => ({ ...range, part: { ...part, file: { ...part.file, path: part.file.realPath } } });
     for (const [index, splits] of shares.entries()) {
       this.save(shareFile(step.number, index), serialize({ plan: { ...plan, parts: [] }, splits: splits.map(anywhere) } satisfies ShareOrder));
@@ -137,14 +137,14 @@ class SparkRun {
     const { execution, steps } = this;
     const fault = new AbortController();
     const signal = AbortSignal.any([execution.signal, fault.signal]);
-    let done = 0;
+    let done = -1;
     let collecting = Promise.resolve();
     const onLine = (line: string): void => {
-      if (line !== `${STEP_DONE} ${steps[done]?.number}`) return;
+      if (line !== doneLine(steps[done]?.number ?? 0)) return;
       const [step, next] = [steps[done++], steps[done]];
       collecting = collecting.then(async () => {
         signal.throwIfAborted();
-        execution.finished(step, await this.collector.collect(step));
+        if (step) execution.finished(step, await this.collector.collect(step));
         if (next) execution.started(next);
       }).catch((error: unknown) => fault.abort(error));
     };
@@ -155,11 +155,11 @@ class SparkRun {
       isAborted ||= line.includes('Job aborted due to stage failure');
       if (isAborted) failureFile ??= FAILURE_NAME.exec(line)?.[0];
     };
-    execution.started(steps[0]);
     const failure = await runScript(program, scriptPath, this.sparkProperties(), { signal, onLine, onErrorLine }).finally(() => collecting);
     signal.throwIfAborted();
     if (done === steps.length) return;
     if (failureFile) throw unpackError(JSON.parse(readFileSync(join(this.folder, failureFile), 'utf8')));
-    throw new StoreError('FLOW_FAILED', `${describeStep(steps[done])} failed, and nothing was loaded. Spark ${failure ?? 'stopped early.'}`);
+    const stage = done < 0 ? 'Starting Spark' : describeStep(steps[done]);
+    throw new StoreError('FLOW_FAILED', `${stage} failed, and nothing was loaded. Spark ${failure ?? 'stopped early.'}`);
   }
 }

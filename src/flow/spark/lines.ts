@@ -23,7 +23,11 @@ export interface LineBlock {
 
 /** The channel follows once more, as the column by which Spark files the line. */
 export function lineSink(write: (line: string) => void): BlockSink {
-  return { write: (channel, bucket, count, bytes) => write(`${bucket}:${channel}:${count}:${crc32(bytes)}:${asBuffer(bytes).toString('base64')}\t${channel}\n`) };
+  return {
+    write(channel, bucket, count, bytes) {
+      write(`${bucket}:${channel}:${count}:${crc32(bytes)}:${asBuffer(bytes).toString('base64')}\t${channel}\n`);
+    },
+  };
 }
 
 export async function* readLines(input: Readable): AsyncGenerator<LineBlock> {

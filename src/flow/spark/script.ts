@@ -9,7 +9,8 @@ export interface ScriptStep {
   input: { shares: number } | { steps: number[]; channels: number[] };
 }
 
-export const STEP_DONE = 'sumstone-step-done';
+/** What the script prints as a step ends. Step 0 is Spark's own start. */
+export const doneLine = (step: number): string => `sumstone-step-done ${step}`;
 
 const ROW_FORMAT = String.raw`ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t'`;
 
@@ -29,10 +30,11 @@ function rowsOf(input: ScriptStep['input'], reducers: number | undefined): strin
 }
 
 export function scriptOf(steps: readonly ScriptStep[], reducers: number | undefined): string {
-  return steps.map(({ number, command, input }) => `CREATE TABLE ${tableOf(number)} USING text PARTITIONED BY (channel) AS
+  const statements = steps.map(({ number, command, input }) => `CREATE TABLE ${tableOf(number)} USING text PARTITIONED BY (channel) AS
 SELECT TRANSFORM (line) ${ROW_FORMAT} USING ${sqlString(command)}
 AS (line STRING, channel STRING) ${ROW_FORMAT}
 FROM (${rowsOf(input, reducers)});
-SELECT '${STEP_DONE} ${number}';
-`).join('\n');
+SELECT '${doneLine(number)}';
+`);
+  return [`SELECT '${doneLine(0)}';\n`, ...statements].join('\n');
 }

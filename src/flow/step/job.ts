@@ -73,7 +73,7 @@ export class Job {
       : await callFactory(importModule, recipe.path, { store, inputs, properties: new Properties(recipe.properties) });
     const plan = new Plan(definition, new Properties(spec.properties));
     if (plan.outline === spec.outline) return new Job(plan, spec);
-    throw new StoreError('FLOW_FAILED', 'The module gave a task another flow than it gave the driver. Let it depend only on its context. Nothing was loaded.');
+    throw new StoreError('FLOW_FAILED', 'The module built another flow in a task than in the driver. Let it depend only on its context.');
   }
 
   targetOf(sink: Pipe): number {
