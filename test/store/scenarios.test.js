@@ -25,9 +25,9 @@ class Case {
   seconds = 0;
   lines = new Set();
 
-  async open() {
+  async open(autoCompact = false) {
     const logger = { info: (line) => this.lines.add(line), error: assert.fail };
-    this.store = await open(this.folder, { autoCompact: false, now: () => 1e12 + this.seconds * 1000, logger });
+    this.store = await open(this.folder, { autoCompact, now: () => 1e12 + this.seconds * 1000, logger });
     this.table = this.store.table('t');
   }
 
@@ -54,6 +54,7 @@ class Case {
   compact = (kind) => this.store.compact({ major: kind === 'major' });
   merge = (...bounds) => compactRuns(this.store, (runs) => runs.slice(...bounds.map(Number)));
   reopen = () => this.store.close().then(() => this.open());
+  background = () => this.store.close().then(() => this.open(true)).then(this.reopen);
   versions = () => Array.from(this.table.scan({ versions: Infinity }), ({ value }) => value).join(' ');
   find = (wanted) => Array.from(this.table.scan({ filter: (value) => value === Number(wanted) }), ({ column }) => column).join(' ') || 'nothing';
   families = () => this.store.tables().flatMap(({ families }) => families.map(({ name }) => name)).join(' ') || 'nothing';
@@ -63,6 +64,10 @@ class Case {
     const value = this.table.get('a', column);
     assert.deepEqual(this.table.row('a')?.get(column), value, 'a get and a scan agree');
     return inspect(value);
+  }
+
+  async flushes(count, column) {
+    for (let made = 0; made < Number(count); made++) await this.increment(column, '1').then(this.flush);
   }
 
   async parts(id, column, ...deltas) {
