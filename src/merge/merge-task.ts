@@ -45,7 +45,7 @@ export const mergeTask: Task<MergeRequest & { start: Uint8Array; stop: Uint8Arra
     const descriptors = new DescriptorPool(MAX_OPEN_FILES_IN_WORKER);
     const ignored = noneIgnored();
     const onIgnored = (row: Buffer, qualifier: Buffer): void => noteIgnored(ignored, row, qualifier);
-    const family = { runs: runs.map((run) => openStoredRun(run, descriptors)), rules, onIgnored };
+    const family = { runs: runs.map((run) => openStoredRun(run, descriptors)), rules, isStored: true, onIgnored };
     const merge = new Merge([family], { start: Slab.of(start), stop: stop && Slab.of(stop) });
     const writer = new RunWriter(folder, label);
     try {

@@ -22,6 +22,8 @@ export interface MergedFamily {
   rules: FoldRules;
   /** The qualifiers to take, or undefined for all. */
   wanted?: KeyRange[];
+  /** Whether the result is kept, and so must not have the rows that lost all their cells to `hidesBefore`. A scan just skips them. */
+  isStored?: boolean;
   /** Told of each increment that met a value which is no integer. */
   onIgnored?: (row: Buffer, qualifier: Buffer) => void;
 }
@@ -36,6 +38,7 @@ class Source {
   readonly batch: CellBatch;
   readonly family: number;
   readonly folder: RowFolder;
+  readonly mayPassThrough: boolean;
   row = 0;
   /** The next cell. It lies within the row if a step ended in the middle of a wide one. */
   cell = 0;
@@ -43,7 +46,8 @@ class Source {
   qualifiers: Qualifiers = NO_QUALIFIERS;
   unionRanks: Int32Array = NO_RANKS;
 
-  constructor(cursor: RunCursor, family: number, folder: RowFolder) {
+  constructor(cursor: RunCursor, family: number, folder: RowFolder, mayPassThrough: boolean) {
+    this.mayPassThrough = mayPassThrough;
     this.cursor = cursor;
     this.batch = cursor.batch;
     this.family = family;
@@ -70,7 +74,7 @@ export class Merge {
     keepShape(this);
   }
 
-  private addSources({ runs, rules, wanted, onIgnored }: MergedFamily, family: number, rows: KeyRange, readBytes: number): void {
+  private addSources({ runs, rules, wanted, isStored, onIgnored }: MergedFamily, family: number, rows: KeyRange, readBytes: number): void {
     const folder = new RowFolder(rules, (rank, mishap) => {
       const row = this.parts[0].batch.keyOf(this.parts[0].row - 1);
       if (mishap === 'conflict') throw conflictingPuts(row, this.qualifiers!.bytesOf(rank));
@@ -78,7 +82,7 @@ export class Merge {
     });
     const sources: Source[] = [];
     for (const run of runs.toReversed()) {
-      if (run.files.length > 0 && wanted?.length !== 0) sources.push(new Source(new RunCursor(run, rows, wanted, readBytes), family, folder));
+      if (run.files.length > 0 && wanted?.length !== 0) sources.push(new Source(new RunCursor(run, rows, wanted, readBytes), family, folder, !(isStored && wanted)));
       if (run.hidesBefore) wanted = limitRanges(wanted, { start: run.hidesBefore, stop: undefined });
     }
     this.sources = this.sources.concat(sources.reverse());
@@ -137,7 +141,7 @@ export class Merge {
   /** Whether a whole block lies before all the other runs and needs nothing done to it, as in a compacted table. */
   private canPassThrough(first: Source): boolean {
     const { keys, keyOffsets, rowCount, isPlain, times, cellCount } = first.batch;
-    if (!isPlain || first.row > 0 || first.cell > 0) return false;
+    if (!isPlain || !first.mayPassThrough || first.row > 0 || first.cell > 0) return false;
     for (const { batch, row } of this.sources) {
       if (batch === first.batch) continue;
       if (compareBytes(keys.view, keyOffsets[rowCount - 1], keyOffsets[rowCount], batch.keys.view, batch.keyOffsets[row], batch.keyOffsets[row + 1]) >= 0) return false;

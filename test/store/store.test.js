@@ -212,6 +212,14 @@ t.test('the data kept for undo goes after undoDays, which the store remembers, a
   t.strictSame([store.stats().undoBytes, namesOf(folder, '.cells').length, (await table.load(one(5), { id: 'A' })).applied], [0, 1, false]);
 });
 
+t.test('a compaction frees the rows that an expire has emptied', async (t) => {
+  const { store, table } = await openFor(t);
+  await table.load(bulkyCells(100), { id: 'A' });
+  await table.expire('c', 'z');
+  await store.compact();
+  t.equal(store.stats().liveBytes, 0);
+});
+
 t.test('a history that expires while it is being merged is dropped', async (t) => {
   let now = 0;
   const first = await openFor(t, { autoCompact: false, now: () => now });
