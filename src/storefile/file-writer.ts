@@ -70,10 +70,11 @@ export class FileWriter {
 
   private closeBlock(isLast = false): void {
     const start = this.output.length;
+    const { cellCount } = this.block;
     this.block.encode(this.output);
     const [offset, length] = this.sealPiece(start);
     this.index.endBlock(offset, length, this.dictionaries.length);
-    if (isLast || this.dictionary.isFull) this.dictionaries.push(this.addPiece(this.dictionary.finish()));
+    if (this.dictionary.endsAfterBlock(cellCount) || isLast) this.dictionaries.push(this.addPiece(this.dictionary.finish()));
     if (this.output.length >= WRITE_BYTES) this.writeOutput();
   }
 

@@ -3,8 +3,12 @@ import { endianness } from 'node:os';
 
 if (endianness() !== 'LE') throw new Error('Sumstone needs a little-endian processor.');
 
-export function bytesOfNumbers(numbers: Int32Array | Float64Array): Buffer {
+export function bytesOfNumbers(numbers: Uint16Array | Int32Array | Float64Array): Buffer {
   return Buffer.from(numbers.buffer, numbers.byteOffset, numbers.byteLength);
+}
+
+export function uint16sFrom(bytes: Uint8Array): Uint16Array {
+  return new Uint16Array(new Uint8Array(bytes).buffer);
 }
 
 export function int32sFrom(bytes: Uint8Array): Int32Array {

@@ -84,7 +84,7 @@ export class StoreFile {
   private readDictionary(number: number, extent: Extent): Dictionary {
     const { bytes, length } = readSealed(this.source, extent);
     const dictionary = new Dictionary(bytes.subarray(0, length));
-    this.cache?.add(this.contents.dictionaries, number, dictionary, length);
+    this.cache?.add(this.contents.dictionaries, number, dictionary, dictionary.memoryBytes);
     return dictionary;
   }
 
