@@ -22,14 +22,15 @@ export class Slab {
   /** How many bytes are in use, for owners that append. Never set it from a double: V8 would then keep it as one in every slab. */
   length = 0;
 
-  constructor(capacity = 64) {
+  /** One that `isBrief` comes from Node's shared pool: quick to make, but it keeps a whole pool alive. */
+  constructor(capacity = 64, isBrief = false) {
     this.capacity = capacity | 0;
-    this.bytes = Buffer.allocUnsafeSlow(capacity + SLACK_BYTES);
+    this.bytes = isBrief ? Buffer.allocUnsafe(capacity + SLACK_BYTES) : Buffer.allocUnsafeSlow(capacity + SLACK_BYTES);
     this.view = viewOf(this.bytes);
   }
 
-  static of(bytes: Uint8Array): Slab {
-    const slab = new Slab(bytes.length);
+  static of(bytes: Uint8Array, isBrief = false): Slab {
+    const slab = new Slab(bytes.length, isBrief);
     slab.appendBytes(bytes);
     return slab;
   }
@@ -153,7 +154,10 @@ export function afterPrefix(prefix: Uint8Array): Buffer | undefined {
 
 /** The least key that is greater than this one. */
 export function afterKey(key: Uint8Array): Buffer {
-  return Buffer.concat([key], key.length + 1);
+  const next = Buffer.allocUnsafe(key.length + 1);
+  next.set(key);
+  next[key.length] = 0;
+  return next;
 }
 
 /**

@@ -13,6 +13,7 @@ export type RowKey = string | Uint8Array | readonly string[];
 export type ColumnName = string | Uint8Array;
 
 const COLON = 0x3a;
+const scratch = new Slab();
 
 /** Appends the key's bytes. If it throws, the slab may hold a part of them. */
 export function appendRow(slab: Slab, row: RowKey): void {
@@ -39,9 +40,9 @@ function tooLong(what: string, bytes: number, mostBytes: number): never {
 }
 
 export function rowBytes(row: RowKey): Buffer {
-  const slab = new Slab();
-  appendRow(slab, row);
-  return slab.contents;
+  scratch.length = 0;
+  appendRow(scratch, row);
+  return scratch.copy();
 }
 
 export function qualifierBytes(qualifier: string | Uint8Array): Buffer {

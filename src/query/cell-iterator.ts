@@ -3,11 +3,10 @@ import { CellBatch } from '../cell/batch.js';
 import { PUT } from '../cell/column.js';
 import type { Qualifiers } from '../cell/qualifiers.js';
 import { fromStoredValue } from '../cell/value.js';
+import { closeIfAbandoned, stopWatching } from './abandoned.js';
 import type { BatchScan } from './batch-scan.js';
 import { BinaryCell, bytesIfLost, Cell } from './cell.js';
 
-/** Closes the scan of an iterator that was dropped half way. */
-const abandoned = new FinalizationRegistry<BatchScan>((scan) => scan.close());
 const NO_BATCH = new CellBatch();
 
 /** The names of one family's columns by rank, made as they are met. One that is not text has no entry. */
@@ -35,7 +34,7 @@ export class CellIterator implements IterableIterator<Cell> {
 
   constructor(scan: BatchScan) {
     this.scan = scan;
-    abandoned.register(this, scan, scan);
+    closeIfAbandoned(this, scan);
   }
 
   [Symbol.iterator](): this {
@@ -123,7 +122,7 @@ export class CellIterator implements IterableIterator<Cell> {
   /** Ends the scan. A `for` loop calls it when it is left early. */
   return(): IteratorReturnResult<undefined> {
     this.scan.close();
-    abandoned.unregister(this.scan);
+    stopWatching(this.scan);
     this.batch = NO_BATCH;
     this.cell = this.rowEnd = 0;
     return { value: undefined, done: true };

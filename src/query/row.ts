@@ -3,6 +3,7 @@ import { type ColumnName, splitWholeColumn } from '../cell/keys.js';
 import { Merge } from '../merge/merge.js';
 import { Family, releaseAll } from '../read/family.js';
 import { HeldRuns } from '../read/open-files.js';
+import { closeIfAbandoned, stopWatching } from './abandoned.js';
 import { BatchScan, mergedFamilies, retainView, type View } from './batch-scan.js';
 import { BinaryCell, type Cell, haveSameRow, type Value } from './cell.js';
 import { CellIterator } from './cell-iterator.js';
@@ -99,13 +100,25 @@ function cellsOnDisk(view: View, query: Query, spill: RowSpill): RowCells {
   };
 }
 
-const abandoned = new FinalizationRegistry<Family[]>(releaseAll);
+class HeldFamilies {
+  private families: Family[];
+
+  constructor(families: Family[]) {
+    this.families = families;
+  }
+
+  close(): void {
+    releaseAll(this.families);
+    this.families = [];
+  }
+}
 
 /** Groups a scan's cells into Rows. `limit` counts rows. */
 export class RowIterator implements IterableIterator<Row> {
   private readonly view: View;
   private readonly memoryBytes: number;
   private readonly spill: RowSpill;
+  private readonly held: HeldFamilies;
   private query: Query;
   private rowsLeft: number;
   private cells: CellIterator | undefined = undefined;
@@ -119,7 +132,7 @@ export class RowIterator implements IterableIterator<Row> {
     this.rowsLeft = query.limit;
     this.memoryBytes = memoryBytes;
     this.spill = spill;
-    abandoned.register(this, view.families, this);
+    closeIfAbandoned(this, (this.held = new HeldFamilies(view.families)));
   }
 
   [Symbol.iterator](): this {
@@ -164,9 +177,9 @@ export class RowIterator implements IterableIterator<Row> {
 
   return(): IteratorReturnResult<undefined> {
     this.cells?.return();
-    if (!this.isClosed) releaseAll(this.view.families);
+    this.held.close();
     this.isClosed = true;
-    abandoned.unregister(this);
+    stopWatching(this.held);
     return { value: undefined, done: true };
   }
 }

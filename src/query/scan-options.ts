@@ -87,7 +87,7 @@ export function parseQuery(caller: string, options: ScanOptions, checks: Record<
 }
 
 export function rangeOf(start: Uint8Array | undefined, stop: Uint8Array | undefined): KeyRange {
-  return { start: start ? Slab.of(start) : ALL_KEYS.start, stop: stop && Slab.of(stop) };
+  return { start: start ? Slab.of(start, true) : ALL_KEYS.start, stop: stop && Slab.of(stop, true) };
 }
 
 /** The range with this key and no other. */

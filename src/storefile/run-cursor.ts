@@ -33,7 +33,7 @@ export function seekFile(files: StoreFile[], row: Slab, high: number = files.len
 /** A scan's first blocks go through the cache, as a get's do. A longer scan would only push out what others need. */
 const CACHED_BLOCKS = 4;
 /** Above this many qualifiers, a short scan cuts a dictionary down to those it meets, or uniting them would be all its cost. */
-const LARGE_DICTIONARY = 512;
+const LARGE_DICTIONARY = 2048;
 
 /**
  * How much of a plain block its reader needs. With 'rowSums' it gets values and cell offsets, and keys when it calls
