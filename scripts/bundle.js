@@ -1,15 +1,16 @@
 // Builds dist/. Bundling keeps a command's start-up short and lets V8 see constants across modules.
-import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { bundleNativeFree } from '../native-free/bundle.js';
 import { fixBindings } from './fix-bindings.js';
+import { noticesFor } from './notices.js';
 
-const shared = { bundle: true, format: 'esm', platform: 'node', target: 'node20', minifySyntax: true, logLevel: 'warning' };
+const shared = { bundle: true, format: 'esm', platform: 'node', target: 'node20', minifySyntax: true, metafile: true, logLevel: 'warning' };
 
 mkdirSync('dist', { recursive: true });
 for (const name of readdirSync('dist')) if (name !== 'types') rmSync(`dist/${name}`, { recursive: true });
 
-const entries = {
+const entryPoints = {
   index: 'src/index.ts',
   cli: 'src/cli/main.ts',
   flow: 'src/flow/index.ts',
@@ -19,14 +20,17 @@ const entries = {
   internals: 'src/internals.ts',
 };
 
-await build({
+const main = await build({
   ...shared,
-  entryPoints: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path))),
+  entryPoints,
   outdir: 'dist',
   splitting: true,
   packages: 'external',
+  // Copied in, since ts-node's loader, which tap's users run under, cannot resolve this package's deep exports.
+  alias: { 'hyparquet/src': './node_modules/hyparquet/src' },
   define: { WORKER_ENTRY: '"./worker.js"' },
 });
-await bundleNativeFree(shared);
+const nativeFree = await bundleNativeFree(shared);
+writeFileSync('dist/NOTICES.txt', noticesFor([main, nativeFree].flatMap(({ metafile }) => Object.keys(metafile.inputs))));
 for (const name of readdirSync('dist')) if (name.endsWith('.js')) fixBindings(`dist/${name}`);
-if (existsSync('dist/cli.js')) chmodSync('dist/cli.js', 0o755);
+chmodSync('dist/cli.js', 0o755);

@@ -33,7 +33,7 @@ export async function runFlow(path: string, command: Command, inputs: string[], 
     const flow = await connect(connectorOf(flags), store);
     if (flags.dot !== undefined) await flow.writeDot(flags.dot);
     if (flags.plan) {
-      const steps = flow.steps.map(({ number, kind, after, operations }) => [number, kind, after.join(','), operations.join(' > ')]);
+      const steps = flow.steps.map(({ number, kind, after, operations }) => [number, kind, after.join(','), operations.join('; ')]);
       return printList(flags, ['step', 'kind', 'after', 'operations'], steps);
     }
     const result = await runJob(({ signal, onProgress }) => {

@@ -60,15 +60,17 @@ export class Pipe<Row extends object = FlowRecord> {
   }
 
   /** Turns each record into one that has `fields`. */
-  map<Out extends object>(fields: readonly Field<NoInfer<Out>>[], apply: RecordFunction<Row, Out>, options: FunctionOptions<Row> = {}): Pipe<Out> {
+  map<Name extends string, Out extends Record<Name, unknown>>(
+    fields: readonly Name[], apply: RecordFunction<Row, Out>, options: FunctionOptions<Row> = {},
+  ): Pipe<Pick<Out, Name>> {
     isFields(fields, 'The first argument of map');
     return this.followedBy({ kind: 'map', fields: [...fields], ...described('map', apply, options) });
   }
 
   /** Turns each record into any number of records that have `fields`. */
-  flatMap<Out extends object>(
-    fields: readonly Field<NoInfer<Out>>[], apply: RecordFunction<Row, Iterable<Out>>, options: FunctionOptions<Row> = {},
-  ): Pipe<Out> {
+  flatMap<Name extends string, Out extends Record<Name, unknown>>(
+    fields: readonly Name[], apply: RecordFunction<Row, Iterable<Out>>, options: FunctionOptions<Row> = {},
+  ): Pipe<Pick<Out, Name>> {
     isFields(fields, 'The first argument of flatMap');
     return this.followedBy({ kind: 'flatMap', fields: [...fields], ...described('flatMap', apply, options) });
   }

@@ -72,6 +72,7 @@ export async function withStreams<Result>(files: InputFile[], signal: AbortSigna
   const close = (): void => closeInputs(files);
   signal?.addEventListener('abort', close);
   try {
+    signal?.throwIfAborted();
     return await work();
   } catch (error) {
     close();

@@ -93,9 +93,11 @@ function loader(path, options) {
 
 t.test('standard input', async (t) => {
   t.equal(spawnSync(process.execPath, loader('-', "{ id: 'a' }"), { input: linesOf(50_000, () => 'k\t3'), encoding: 'utf8' }).stdout, '150000\n');
-  const child = spawn(process.execPath, loader('-', "{ id: 'a', signal: AbortSignal.timeout(50) }"));
-  const [[printed]] = await Promise.all([once(child.stdout, 'data'), once(child, 'exit')]);
-  t.match(String(printed), /aborted/, 'a load that waits for a silent pipe can be cancelled');
+  for (const signal of ['AbortSignal.abort()', 'AbortSignal.timeout(300)']) {
+    const child = spawn(process.execPath, loader('-', `{ id: 'a', signal: ${signal} }`));
+    const [[printed]] = await Promise.all([once(child.stdout, 'data'), once(child, 'exit')]);
+    t.match(String(printed), /aborted/, `a load of a silent pipe is cancelled by ${signal}`);
+  }
 });
 
 t.test('2,000 parts need few descriptors', async (t) => {

@@ -53,7 +53,8 @@ export function checkDefinition(definition: FlowDefinition): void {
   for (const part of ['sources', 'sinks', 'tails'] as const) checks[part](definition[part], `The ${part} of a flow`);
 }
 
-export function shuffles({ operation }: Pipe): boolean {
+export function shuffles(pipe: Pipe): boolean {
+  const { operation } = pipe;
   return operation.kind === 'coGroup' || (operation.kind === 'group' && !operation.partial);
 }
 
@@ -120,7 +121,8 @@ export class Plan {
 }
 
 /** How a map step gets its records. */
-export function readingOf({ pipes: [{ operation }] }: Step): FileReading | DriverReading | undefined {
+export function readingOf(step: Step): FileReading | DriverReading | undefined {
+  const { operation } = step.pipes[0];
   return operation.kind === 'source' ? operation.tap.reading : undefined;
 }
 
