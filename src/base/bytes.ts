@@ -119,6 +119,14 @@ export function least(left: number, right: number): number {
   return (right + (difference & (difference >> 31))) | 0;
 }
 
+/** For each length that `words` little-endian words can hold, the bits of each word that belong to a string so long. */
+export function wordMasks(words: number): Int32Array {
+  return Int32Array.from({ length: words * (4 * words + 1) }, (_, index) => {
+    const bytes = Math.max(0, Math.floor(index / words) - 4 * (index % words));
+    return bytes >= 4 ? -1 : (1 << (8 * bytes)) - 1;
+  });
+}
+
 /** How many of the first `most` bytes two slices share. */
 export function sharedLength(left: DataView, leftStart: number, right: DataView, rightStart: number, most: number): number {
   for (let offset = 0; offset < most; offset = (offset + 4) | 0) {

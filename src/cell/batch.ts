@@ -35,6 +35,8 @@ export class CellBatch {
   columns: Column[] = [];
   /** Whether it is known to hold no delete of any kind and no compound cell. */
   isPlain = true;
+  /** Whether it is known that all cells are Increments or all are Puts, and have one time, as in most loads. */
+  isUniform = false;
 
   /** Short scans would spend most of their time allocating these arrays, so batches are used again. */
   static take(): CellBatch {
@@ -50,6 +52,7 @@ export class CellBatch {
     this.rowCount = this.cellCount = this.keys.length = 0;
     this.qualifiers = qualifiers;
     this.isPlain = true;
+    this.isUniform = false;
     if (this.columns.length > 0) this.columns = [];
   }
 

@@ -3,7 +3,7 @@
 //
 // The rules are Column's. A slot holds the usual case, a safe integer, as numbers in arrays, and turns into a
 // Column only when something else comes.
-import { resized } from '../base/bytes.js';
+import { asBuffer, resized } from '../base/bytes.js';
 import type { CellBatch } from './batch.js';
 import { Column, COMPOUND, INCREMENT, PUT, type Retention } from './column.js';
 import type { StoredValue } from './value.js';
@@ -77,6 +77,13 @@ export class Fold {
     this.times[slot] = time;
   }
 
+  /** `add` for a stretch of empty slots, from `first` on, and as many Increments or Puts. */
+  fillEmpty(first: number, kind: number, values: Float64Array, time: number): void {
+    this.kinds.fill(kind, first, first + values.length);
+    this.values.set(values, first);
+    this.times.fill(time, first, first + values.length);
+  }
+
   /** Folds in an Increment or a Put of any value. */
   addValue(slot: number, kind: number, value: StoredValue, time: number): void {
     if (typeof value === 'number') this.add(slot, kind, value, time);
@@ -109,7 +116,9 @@ export class Fold {
 
   /** Empties the first `count` slots into the same cells of the batch. Only while `isPlain`, and above the bottom with no expiry. */
   takeFirst(count: number, batch: CellBatch): void {
-    batch.kinds.set(this.kinds.subarray(0, count));
+    const kinds = this.kinds.subarray(0, count);
+    batch.isUniform = this.rules.isLoad && !asBuffer(kinds).includes(kinds[0] === PUT ? INCREMENT : PUT);
+    batch.kinds.set(kinds);
     batch.values.set(this.values.subarray(0, count));
     batch.times.set(this.times.subarray(0, count));
     this.kinds.fill(INCREMENT, 0, count);

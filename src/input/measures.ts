@@ -83,11 +83,16 @@ function readRare(batch: RecordBatch, columnIndex: number, record: number, scale
 }
 
 /** Reads -12 and 12.50 from their bytes, and leaves NaN for all else. Every step is exact. Returns whether it read them all. */
-function readPlainNumbers({ bytes, starts, ends }: FieldColumn, count: number, scale: number, units: Float64Array): boolean {
+function readPlainNumbers({ bytes, view, starts, ends }: FieldColumn, count: number, scale: number, units: Float64Array): boolean {
   let isComplete = true;
   for (let record = 0; record < count; record++) {
     const end = ends[record];
     let at = starts[record];
+    const short = scale === 0 ? shortNumber(view, at, (end - at) | 0) : -1;
+    if (short >= 0) {
+      units[record] = short;
+      continue;
+    }
     const isNegative = bytes[at] === MINUS;
     if (isNegative) at++;
     const first = at;
@@ -104,6 +109,14 @@ function readPlainNumbers({ bytes, starts, ends }: FieldColumn, count: number, s
     units[record] = isNegative ? 0 - value : value;
   }
   return isComplete;
+}
+
+/** One to four digits, read as one word since a loop over them would be mispredicted. Anything else gives -1. */
+function shortNumber(view: DataView, start: number, length: number): number {
+  const digits = (view.getInt32(start, true) ^ 0x30303030) << (32 - (length << 3));
+  if ((((length - 1) & ~3) | ((digits | (digits + 0x06060606)) & 0xf0f0f0f0)) !== 0) return -1;
+  const pairs = (Math.imul(digits, 10) + (digits >>> 8)) & 0x00ff00ff;
+  return (Math.imul(pairs & 0xff, 100) + (pairs >>> 16)) | 0;
 }
 
 function withFraction(value: number, bytes: Buffer, dot: number, end: number, scale: number): number {

@@ -22,8 +22,13 @@ export class Combiner {
     this.reserve(cells.count);
     end = this.appendRows(cells, first, end);
     this.qualifiers.internAll(cells.qualifierView, cells.qualifierStarts, cells.qualifierEnds, first, end, this.places);
-    this.table.placeInOrder(this.rowIds, this.places, first, end);
-    this.addValues(cells, first, end);
+    const { table } = this;
+    const firstCell = table.cellCount;
+    table.placeInOrder(this.rowIds, this.places, first, end);
+    // A reducer's output names each column once, and then there is nothing to add up.
+    const areAllNew = table.cellCount - firstCell === end - first && cells.rareValues.size === 0;
+    if (areAllNew) table.fold.fillEmpty(firstCell, cells.puts ? PUT : INCREMENT, cells.values.subarray(first, end), COMMIT_TIME);
+    else this.addValues(cells, first, end);
     return end;
   }
 
@@ -50,21 +55,26 @@ export class Combiner {
 
   private appendRows(cells: LooseCells, first: number, end: number): number {
     const { rowView, rowStarts, rowEnds } = cells;
-    const { rowIds, table: { rows } } = this;
-    const firstOrder = this.compareWithLastRow(cells, first);
-    let row = rows.count - 1;
-    let index = first;
-    for (let start = -1, stop = -1; index < end; index++) {
-      if (rowStarts[index] !== start || rowEnds[index] !== stop) {
-        const order = index === first ? firstOrder : compareBytes(rowView, rowStarts[index], rowEnds[index], rowView, start, stop);
-        if (order < 0) break;
-        start = rowStarts[index];
-        stop = rowEnds[index];
-        if (order > 0) row = rows.append(rowView, start, stop);
+    const { rowIds, places: changes, table: { rows } } = this;
+    const changeCount = findChanges(rowStarts, rowEnds, first, end, changes);
+    let order = this.compareWithLastRow(cells, first);
+    // Each id is at first the step from the one before it.
+    rowIds.fill(0, first, end)[first] = rows.count - 1;
+    for (let change = 0, previous = 0; change < changeCount; change++) {
+      const index = changes[change];
+      if (change > 0) order = compareBytes(rowView, rowStarts[index], rowEnds[index], rowView, rowStarts[previous], rowEnds[previous]);
+      if (order < 0) {
+        end = index;
+        break;
       }
-      rowIds[index] = row;
+      if (order > 0) {
+        rows.append(rowView, rowStarts[index], rowEnds[index]);
+        rowIds[index]++;
+      }
+      previous = index;
     }
-    return index;
+    for (let index = first, row = 0; index < end; index++) rowIds[index] = row = (row + rowIds[index]) | 0;
+    return end;
   }
 
   private internRows({ rowView, rowStarts, rowEnds, count }: LooseCells, first: number): void {
@@ -89,4 +99,17 @@ export class Combiner {
     yield* this.table.drain();
     if (this.table.qualifiers.count === 0) this.qualifiers.clear();
   }
+}
+
+/** Lists the cells whose slice is not that of the cell before, and returns how many. It has no branch, since rows end at random. */
+function findChanges(starts: Int32Array, ends: Int32Array, first: number, end: number, changes: Int32Array): number {
+  let count = 0;
+  for (let index = first, start = -1, stop = -1; index < end; index++) {
+    const difference = (starts[index] ^ start) | (ends[index] ^ stop);
+    start = starts[index];
+    stop = ends[index];
+    changes[count] = index;
+    count = (count + ((difference | (0 - difference)) >>> 31)) | 0;
+  }
+  return count;
 }

@@ -12,6 +12,16 @@ const MAX_DECODED_KEY_BYTES = 64 << 10;
 const LARGEST_CODED = 1 << (MAX_WIDTH - 1);
 const MOST_LIST_BYTES = layout.HEADER_BYTES + 4 * (4 * MAX_BLOCK_CELLS + 6 * MAX_BLOCK_ROWS);
 
+// V8 reaches into a constant array with fewer steps, so all encoders share what only `encode` uses.
+const CODES = newList(MAX_BLOCK_CELLS);
+const EXCEPTIONS = new Float64Array(MAX_BLOCK_CELLS);
+const COUNTS_BY_WIDTH = new Int32Array(33);
+
+/** With the spare element that `packList` needs. */
+function newList(length: number): Int32Array {
+  return new Int32Array(length + 1);
+}
+
 /** Collects the rows and cells of one block. Rows come first, and then their cells, each in a flat loop. */
 export class BlockEncoder {
   rowCount = 0;
@@ -22,26 +32,23 @@ export class BlockEncoder {
   /** The first key of each bundle, whole, and what each other key adds to the one before it. */
   private readonly firstKeys = new Slab(TARGET_BYTES);
   private readonly suffixes = new Slab(2 * TARGET_BYTES);
-  private readonly sharedLengths = new Int32Array(MAX_BLOCK_ROWS);
-  private readonly suffixLengths = new Int32Array(MAX_BLOCK_ROWS);
-  private readonly cleared = new Int32Array(MAX_BLOCK_ROWS);
-  private readonly firstCells = new Int32Array(MAX_BLOCK_ROWS + 1);
-  private readonly bundleFirstKeys = new Int32Array((MAX_BLOCK_ROWS >> BUNDLE_SHIFT) + 1);
-  private readonly bundleSuffixes = new Int32Array(MAX_BLOCK_ROWS >> BUNDLE_SHIFT);
-  private readonly bundleCells = new Int32Array(MAX_BLOCK_ROWS >> BUNDLE_SHIFT);
+  private readonly sharedLengths = newList(MAX_BLOCK_ROWS);
+  private readonly suffixLengths = newList(MAX_BLOCK_ROWS);
+  private readonly cleared = newList(MAX_BLOCK_ROWS);
+  private readonly firstCells = newList(MAX_BLOCK_ROWS);
+  private readonly bundleFirstKeys = newList((MAX_BLOCK_ROWS >> BUNDLE_SHIFT) + 1);
+  private readonly bundleSuffixes = newList(MAX_BLOCK_ROWS >> BUNDLE_SHIFT);
+  private readonly bundleCells = newList(MAX_BLOCK_ROWS >> BUNDLE_SHIFT);
   private prefixLength = 0;
   private keyBytes = 0;
+  private anyCleared = 0;
 
-  private readonly qualifierIds = new Int32Array(MAX_BLOCK_CELLS);
-  private readonly timeIds = new Int32Array(MAX_BLOCK_CELLS);
-  private readonly kinds = new Int32Array(MAX_BLOCK_CELLS);
+  private readonly qualifierIds = newList(MAX_BLOCK_CELLS);
+  private readonly timeIds = newList(MAX_BLOCK_CELLS);
+  private readonly kinds = newList(MAX_BLOCK_CELLS);
   private readonly values = new Float64Array(MAX_BLOCK_CELLS);
-  private readonly codes = new Int32Array(MAX_BLOCK_CELLS);
-  private readonly exceptions = new Float64Array(MAX_BLOCK_CELLS);
-  private readonly countsByWidth = new Int32Array(33);
   /** Zero while all cells have one kind and one time, as a load's do, which saves looking through those two lists. */
   private variety = 0;
-  private valueFlags = 0;
   private exceptionCount = 0;
   private compounds: Buffer[] = [];
   private compoundBytes = 0;
@@ -89,6 +96,7 @@ export class BlockEncoder {
     this.sharedLengths[row] = shared;
     this.suffixLengths[row] = end - start - shared;
     this.cleared[row] = cleared;
+    this.anyCleared |= cleared;
     this.firstCells[row] = firstCell;
     this.keyBytes += end - start;
   }
@@ -102,29 +110,35 @@ export class BlockEncoder {
 
   /** Adds cells up to `end` while there is room, and stops after a compound one, which may be large. Returns the next cell. */
   addCells(batch: CellBatch, first: number, end: number, dictionary: DictionaryBuilder): number {
-    const { qualifierIds, timeIds, kinds, values } = this;
-    const { ranks, kinds: batchKinds, values: batchValues, times } = batch;
     const shift = this.cellCount - first;
-    let { variety, valueFlags } = this;
     end = Math.min(end, MAX_BLOCK_CELLS - shift);
-    for (let cell = first; cell < end; cell++) {
-      const kind = (kinds[shift + cell] = batchKinds[cell]);
-      const timeId = (timeIds[shift + cell] = dictionary.timeId(times[cell]));
-      let value = batchValues[cell];
-      if (kind === COMPOUND) {
-        value = this.addCompound(batch.columns[value]);
-        end = cell + 1;
-      }
-      qualifierIds[shift + cell] = dictionary.qualifierId(ranks[cell]);
-      values[shift + cell] = value;
-      variety |= (kind ^ kinds[0]) | (timeId ^ timeIds[0]);
-      valueFlags |= (value >>> 31) * layout.ZIGZAG;
-      if ((value | 0) !== value) valueFlags |= layout.WIDE_EXCEPTIONS;
-    }
-    this.variety = variety;
-    this.valueFlags = valueFlags;
+    if (batch.columns.length > 0) end = afterCompound(batch.kinds, first, end);
+    this.values.set(batch.values.subarray(first, end), this.cellCount);
+    if (batch.kinds[end - 1] === COMPOUND) this.values[shift + end - 1] = this.addCompound(batch.columns[batch.values[end - 1]]);
+    if (batch.isUniform) this.fillKindsAndTimes(batch.kinds[0], dictionary.timeId(batch.times[0]), shift + end);
+    else this.addKindsAndTimes(batch, first, end, dictionary);
+    dictionary.findIds(batch.ranks, first, end, this.qualifierIds, shift);
     this.cellCount = shift + end;
     return end;
+  }
+
+  private fillKindsAndTimes(kind: number, timeId: number, end: number): void {
+    this.variety |= (kind ^ this.kinds.fill(kind, this.cellCount, end)[0]) | (timeId ^ this.timeIds.fill(timeId, this.cellCount, end)[0]);
+  }
+
+  private addKindsAndTimes(batch: CellBatch, first: number, end: number, dictionary: DictionaryBuilder): void {
+    const { timeIds, kinds } = this;
+    const { kinds: batchKinds, times } = batch;
+    const shift = this.cellCount - first;
+    const firstKind = this.cellCount > 0 ? kinds[0] : batchKinds[first];
+    const firstTimeId = this.cellCount > 0 ? timeIds[0] : dictionary.timeId(times[first]);
+    let { variety } = this;
+    for (let cell = first; cell < end; cell++) {
+      const kind = (kinds[(shift + cell) | 0] = batchKinds[cell]);
+      const timeId = (timeIds[(shift + cell) | 0] = dictionary.timeId(times[cell]));
+      variety |= (kind ^ firstKind) | (timeId ^ firstTimeId);
+    }
+    this.variety = variety;
   }
 
   /** Returns the value that the cell is to have. */
@@ -153,9 +167,9 @@ export class BlockEncoder {
     at = packNarrowest(view, layout.SHARED_LENGTHS, at, this.sharedLengths, rowCount);
     at = packNarrowest(view, layout.SUFFIX_LENGTHS, at, this.suffixLengths, rowCount);
     at = packNarrowest(view, layout.CELL_COUNTS, at, this.countCells(), rowCount);
-    at = packNarrowest(view, layout.CLEARED, at, this.cleared, rowCount);
+    at = packNarrowest(view, layout.CLEARED, at, this.cleared, this.anyCleared === 0 ? 1 : rowCount);
     at = packNarrowest(view, layout.QUALIFIER_IDS, at, this.qualifierIds, cellCount);
-    at = packList(view, layout.VALUE_CODES, at, this.codes, cellCount, 0, this.codeValues(view));
+    at = packList(view, layout.VALUE_CODES, at, CODES, cellCount, 0, this.codeValues(view));
     at = packNarrowest(view, layout.KINDS, at, this.kinds, variedCount);
     at = packNarrowest(view, layout.TIME_IDS, at, this.timeIds, variedCount);
     view.setUint16(layout.SUFFIXES_OFFSET, at, true);
@@ -163,7 +177,7 @@ export class BlockEncoder {
     output.length = base + this.writeCompoundEnds(view, this.writeExceptions(view, at + this.suffixes.length));
     for (const packed of this.compounds) output.appendBytes(packed);
 
-    this.rowCount = this.cellCount = this.firstKeys.length = this.suffixes.length = this.keyBytes = this.compoundBytes = this.variety = this.valueFlags = 0;
+    this.rowCount = this.cellCount = this.firstKeys.length = this.suffixes.length = this.keyBytes = this.compoundBytes = this.variety = this.anyCleared = 0;
     this.compounds = [];
   }
 
@@ -202,12 +216,13 @@ export class BlockEncoder {
    * code is the value itself, and the highest codes number the exceptions, which are listed in full.
    */
   private codeValues(view: DataView): number {
-    const { values, codes, cellCount, valueFlags } = this;
-    const counts = this.countsByWidth.fill(0);
-    view.setFloat64(layout.VALUE_SUM, codeAndCount(values, cellCount, valueFlags & layout.ZIGZAG, codes, counts), true);
-    const { width, firstExceptionCode } = chooseWidth(counts, cellCount, valueFlags & layout.WIDE_EXCEPTIONS ? 64 : 32);
-    this.exceptionCount = firstExceptionCode === 1 << width ? 0 : moveExceptions(values, cellCount, firstExceptionCode, codes, this.exceptions);
-    view.setUint8(layout.FLAGS, valueFlags);
+    const { values, cellCount } = this;
+    // Most blocks have no negative value. One that has is coded a second time.
+    const flags = codeAndCount(view, values, cellCount, 0);
+    if (flags & layout.ZIGZAG) codeAndCount(view, values, cellCount, 1);
+    const { width, firstExceptionCode } = chooseWidth(cellCount, flags & layout.WIDE_EXCEPTIONS ? 64 : 32);
+    this.exceptionCount = firstExceptionCode === 1 << width ? 0 : moveExceptions(values, cellCount, firstExceptionCode);
+    view.setUint8(layout.FLAGS, flags);
     view.setUint32(layout.FIRST_EXCEPTION_CODE, firstExceptionCode, true);
     return width;
   }
@@ -216,8 +231,8 @@ export class BlockEncoder {
     const isWide = view.getUint8(layout.FLAGS) & layout.WIDE_EXCEPTIONS;
     view.setUint32(layout.EXCEPTIONS_OFFSET, at, true);
     for (let index = 0; index < this.exceptionCount; index++, at += isWide ? 8 : 4) {
-      if (isWide) view.setFloat64(at, this.exceptions[index], true);
-      else view.setInt32(at, this.exceptions[index], true);
+      if (isWide) view.setFloat64(at, EXCEPTIONS[index], true);
+      else view.setInt32(at, EXCEPTIONS[index], true);
     }
     return at;
   }
@@ -234,28 +249,42 @@ export class BlockEncoder {
   }
 }
 
-/** Returns the sum of the values, or NaN. */
-function codeAndCount(values: Float64Array, count: number, zigzag: number, codes: Int32Array, countsByWidth: Int32Array): number {
+function afterCompound(kinds: Int32Array, first: number, end: number): number {
+  for (let cell = first; cell < end; cell++) if (kinds[cell] === COMPOUND) return cell + 1;
+  return end;
+}
+
+/** Fills in the codes, their counts by width and the header's sum, and returns the flags that the values call for. */
+function codeAndCount(view: DataView, values: Float64Array, count: number, zigzag: number): number {
   let sum = 0;
   let magnitude = 0;
+  let signs = 0;
+  let flags = 0;
+  COUNTS_BY_WIDTH.fill(0);
   for (let cell = 0; cell < count; cell++) {
     const value = values[cell];
-    const code = Math.abs(value) < LARGEST_CODED >> 1 ? (value << zigzag) ^ (value >> 31) : 1 << MAX_WIDTH;
-    codes[cell] = code;
-    countsByWidth[32 - Math.clz32(code)]++;
+    let code = (value << zigzag) ^ (value >> 31);
+    signs |= value;
+    if (Math.abs(value) >= LARGEST_CODED >> 1) {
+      code = 1 << MAX_WIDTH;
+      if ((value | 0) !== value) flags = layout.WIDE_EXCEPTIONS;
+    }
+    CODES[cell] = code;
+    COUNTS_BY_WIDTH[32 - Math.clz32(code)]++;
     sum += value;
     magnitude += Math.abs(value);
   }
-  return magnitude <= Number.MAX_SAFE_INTEGER ? sum : NaN;
+  view.setFloat64(layout.VALUE_SUM, magnitude <= Number.MAX_SAFE_INTEGER ? sum : NaN, true);
+  return signs < 0 ? flags | layout.ZIGZAG : flags;
 }
 
 /** Returns how many there are. */
-function moveExceptions(values: Float64Array, count: number, firstExceptionCode: number, codes: Int32Array, exceptions: Float64Array): number {
+function moveExceptions(values: Float64Array, count: number, firstExceptionCode: number): number {
   let exceptionCount = 0;
   for (let cell = 0; cell < count; cell++) {
-    if (codes[cell] < firstExceptionCode) continue;
-    exceptions[exceptionCount] = values[cell];
-    codes[cell] = firstExceptionCode + exceptionCount++;
+    if (CODES[cell] < firstExceptionCode) continue;
+    EXCEPTIONS[exceptionCount] = values[cell];
+    CODES[cell] = firstExceptionCode + exceptionCount++;
   }
   return exceptionCount;
 }
@@ -271,13 +300,13 @@ function packNarrowest(view: DataView, list: number, at: number, values: Int32Ar
   return packList(view, list, at, values, count, minimum, 32 - Math.clz32(most - minimum));
 }
 
-/** The width that makes codes and exceptions smallest together. `counts` says how many codes need each number of bits. */
-function chooseWidth(counts: Int32Array, cellCount: number, exceptionBits: number): { width: number; firstExceptionCode: number } {
+/** The width that makes codes and exceptions smallest together. */
+function chooseWidth(cellCount: number, exceptionBits: number): { width: number; firstExceptionCode: number } {
   let best = { bits: Infinity, width: 0, firstExceptionCode: 0 };
   for (let width = 0, wider = cellCount; width <= MAX_WIDTH; width++) {
     // Codes in the upper half of the range may have to give way to exceptions, so they are counted as such.
     const atRisk = wider;
-    wider -= counts[width];
+    wider -= COUNTS_BY_WIDTH[width];
     const exceptions = wider === 0 ? 0 : atRisk;
     const bits = cellCount * width + exceptions * exceptionBits;
     if (exceptions <= (1 << width) >> 1 && bits < best.bits) best = { bits, width, firstExceptionCode: (1 << width) - exceptions };

@@ -51,26 +51,31 @@ export const WIDE_EXCEPTIONS = 2;
 /** An element at any bit offset must fit one 32-bit read. */
 export const MAX_WIDTH = 25;
 
-/** Packs `count` values at `at`, fills in the list's descriptor, and returns where the list ends. */
+/** Packs `count` values at `at`, fills in the list's descriptor, and returns where the list ends. It overwrites `values[count]`. */
 export function packList(view: DataView, list: number, at: number, values: Int32Array, count: number, minimum: number, width: number): number {
   view.setUint16(list, at, true);
   view.setUint16(list + 2, minimum, true);
   view.setUint8(list + 4, width);
   if (width === 0) return at;
+  const end = at + ((count * width + 7) >> 3);
+  // Narrow elements go two at a time, and an odd one out is paired with a zero.
+  const second = 2 * width <= MAX_WIDTH ? 1 : 0;
+  const secondShift = width * second;
+  values[count] = minimum;
   let pending = 0;
   let pendingBits = 0;
   // The whole word is stored each time and the position moves by the bytes filled, so the loop has no branch.
-  for (let index = 0; index < count; index++) {
-    pending |= (values[index] - minimum) << pendingBits;
-    pendingBits += width;
+  for (let index = 0; index < count; index = (index + second + 1) | 0) {
+    pending |= ((values[index] - minimum) | ((values[(index + second) | 0] - minimum) << secondShift)) << pendingBits;
+    pendingBits = (pendingBits + width + secondShift) | 0;
     view.setInt32(at, pending, true);
-    at += pendingBits >> 3;
+    at = (at + (pendingBits >> 3)) | 0;
     // Two shifts, since one of 32 bits would shift by none.
     const half = (pendingBits & ~7) >> 1;
     pending = (pending >>> half) >>> half;
     pendingBits &= 7;
   }
-  return at + (pendingBits > 0 ? 1 : 0);
+  return end;
 }
 
 export function listStart(view: DataView, base: number, list: number): number {

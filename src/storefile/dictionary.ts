@@ -105,9 +105,13 @@ export class DictionaryBuilder {
     this.idOfRank = new Int32Array(source.count).fill(-1);
   }
 
-  qualifierId(rank: number): number {
-    const id = this.idOfRank[rank];
-    return id >= 0 ? id : this.addQualifier(rank);
+  /** Puts the id of the qualifier of each cell from `first` up to `end` into `ids`, `shift` places further on. */
+  findIds(ranks: Int32Array, first: number, end: number, ids: Int32Array, shift: number): void {
+    const { idOfRank } = this;
+    for (let cell = first; cell < end; cell++) {
+      const id = idOfRank[ranks[cell]];
+      ids[(cell + shift) | 0] = id >= 0 ? id : this.addQualifier(ranks[cell]);
+    }
   }
 
   private addQualifier(rank: number): number {

@@ -36,7 +36,7 @@ export class SummaryBuilder {
     if (firstHash + 2 * rowCount > this.rowHashes.length) this.rowHashes = resized(this.rowHashes, 2 * (firstHash + 2 * rowCount));
     hashRows(keys.view, keyOffsets, rowCount, this.rowHashes, firstHash);
     this.tally?.add(batch, this.rowHashes, firstHash);
-    this.increments += countIncrements(kinds, cellCount) + (batch.columns.length > 0 ? countCompoundIncrements(batch) : 0);
+    this.increments += (batch.isUniform ? countIncrements(kinds, 1) * cellCount : countIncrements(kinds, cellCount)) + (batch.columns.length > 0 ? countCompoundIncrements(batch) : 0);
     this.isPlain &&= batch.isPlain || (kinds.subarray(0, cellCount).every((kind) => kind <= PUT) && !batch.cleared.subarray(0, rowCount).includes(1));
     this.cells += cellCount;
     this.rows = firstHash / 2 + rowCount;

@@ -32,36 +32,35 @@ export class TallyBuilder {
   private qualifiers: Qualifiers = NO_QUALIFIERS;
   private qualifierHashes = new Int32Array(0);
 
-  /** `rowHashes` has both halves of the hash of each row of the batch, from `firstHash` on. */
+  /** Every row has a cell, as in a load. `rowHashes` has both halves of the hash of each row of the batch, from `firstHash` on. */
   add(batch: CellBatch, rowHashes: Int32Array, firstHash: number): void {
     if (batch.qualifiers !== this.qualifiers) this.hashQualifiers(batch.qualifiers);
-    const { cellOffsets, ranks, kinds, values, rowCount } = batch;
+    const { cellOffsets, ranks, kinds, values, cellCount } = batch;
     const { qualifierHashes, digest } = this;
     let firstSum = digest[0];
     let secondSum = digest[1];
-    for (let row = 0, cell = 0; row < rowCount; row++) {
-      const rowFirst = rowHashes[firstHash + 2 * row];
-      const rowSecond = rowHashes[firstHash + 2 * row + 1];
-      for (const end = cellOffsets[row + 1]; cell < end; cell++) {
-        const kind = kinds[cell];
-        const rank = ranks[cell];
-        const value = values[cell];
-        let low = value | 0;
-        // The bits above the low 32, which for most values are none.
-        let high = low === value ? 0 : ((value - low) * 2 ** -32) | 0;
-        if (kind === COMPOUND) {
-          low = hashColumn(batch.columns[value]);
-          high = secondHalf[0];
-        }
-        const rest = ((high << 2) + kind) | 0;
-        const first = mix(((rowFirst ^ qualifierHashes[2 * rank]) + Math.imul(low, 0x9e3779b1) + Math.imul(rest, 0x85ebca77)) | 0);
-        firstSum = (firstSum + first) | 0;
-        secondSum = (secondSum + mix(((rowSecond ^ qualifierHashes[2 * rank + 1]) + first + rest) | 0)) | 0;
+    // One flat loop that steps to the next row by arithmetic: a loop for each row would be mispredicted at its end.
+    for (let row = 0, cell = 0; cell < cellCount; cell++) {
+      row = (row + ((cellOffsets[row + 1] - cell - 1) >>> 31)) | 0;
+      const kind = kinds[cell];
+      const value = values[cell];
+      let low = value | 0;
+      // The bits above the low 32, which for most values are none.
+      let high = low === value ? 0 : ((value - low) * 2 ** -32) | 0;
+      if (kind === COMPOUND) {
+        low = hashColumn(batch.columns[value]);
+        high = secondHalf[0];
       }
+      const rest = ((high << 2) + kind) | 0;
+      const rowAt = (firstHash + (row << 1)) | 0;
+      const qualifierAt = ranks[cell] << 1;
+      const first = mix(((rowHashes[rowAt] ^ qualifierHashes[qualifierAt]) + Math.imul(low, 0x9e3779b1) + Math.imul(rest, 0x85ebca77)) | 0);
+      firstSum = (firstSum + first) | 0;
+      secondSum = (secondSum + mix(((rowHashes[rowAt | 1] ^ qualifierHashes[qualifierAt | 1]) + first + rest) | 0)) | 0;
     }
     digest[0] = firstSum;
     digest[1] = secondSum;
-    this.total.add(batch.sumOf(0, batch.cellCount) ?? 0);
+    this.total.add(batch.sumOf(0, cellCount) ?? 0);
   }
 
   private hashQualifiers(qualifiers: Qualifiers): void {
