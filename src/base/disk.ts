@@ -29,7 +29,7 @@ export function diskError(error: unknown, action: string, path: string): unknown
   if (hasCode(error, 'ENOSPC') || hasCode(error, 'EDQUOT')) {
     return new StoreError('DISK_FULL', `Cannot ${action} ${path}: the disk is full. Free some space and try again.`, { cause: error });
   }
-  const reason = error.message.replace(/, \w+( '.*)?$/s, '');
+  const reason = error.message.replace(/, \w+( '.*)?$| \/\S+$/s, '');
   return new StoreError(hasCode(error, 'ENOENT') ? 'NOT_FOUND' : 'IO_ERROR', `Cannot ${action} ${path}: ${reason}.`, { cause: error });
 }
 
@@ -123,6 +123,10 @@ export function ifFound<Result>(operation: () => Result): Result | undefined {
     if (hasCode(error, 'NOT_FOUND')) return undefined;
     throw error;
   }
+}
+
+export function statIfFound(path: string): fs.Stats | undefined {
+  return attempt('look at', path, () => fs.statSync(path, { throwIfNoEntry: false }));
 }
 
 /** Reads a file from `position` to its end, or to `end` if that comes first. */

@@ -69,3 +69,7 @@ export function progressCounter({ onProgress }: JobOptions, phase: string, total
     onProgress?.({ phase, doneBytes: Math.min(doneBytes, totalBytes ?? Infinity), totalBytes });
   };
 }
+
+export function checkPath(path: unknown, caller: string): void {
+  if (typeof path !== 'string' || path === '') throw new TypeError(`${caller} needs a path, not ${describe(path)}.`);
+}

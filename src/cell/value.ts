@@ -52,6 +52,8 @@ function checkPackable(value: unknown, depth: number): void {
     throw new TypeError(`The text ${describe(value)} has a lone surrogate or a leading U+FEFF, and would not read back the same. Store it as bytes.`);
   }
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return;
+  const keepsItsContents = !(Symbol.toStringTag in value) || value instanceof Map || value instanceof Set || value instanceof ArrayBuffer;
+  if (!keepsItsContents) throw new TypeError(`A value cannot hold a ${String(value[Symbol.toStringTag])}, which would not read back the same.`);
   if (depth > MAX_DEPTH) throw new RangeError(`A value may be nested ${MAX_DEPTH} deep, and cannot hold itself.`);
   if (Object.hasOwn(value, '__proto__')) throw new TypeError('A value cannot have a property named __proto__. Use a Map.');
   const members = Array.isArray(value) || value instanceof Map || value instanceof Set ? value : Object.entries(value);

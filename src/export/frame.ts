@@ -1,10 +1,10 @@
 // What all exports share: their options, one snapshot, and a file that appears whole or not at all.
-import { chmodSync, realpathSync, statSync } from 'node:fs';
+import { chmodSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { DiskFile, removePath, renameFile, syncFolder } from '../base/disk.js';
+import { DiskFile, removePath, renameFile, statIfFound, syncFolder } from '../base/disk.js';
 import { StoreError } from '../base/errors.js';
 import { randomName } from '../base/names.js';
-import { checkOptions, describe, isBoolean, JOB_CHECKS, type JobOptions, type OptionCheck, progressCounter } from '../base/options.js';
+import { checkOptions, checkPath, describe, isBoolean, JOB_CHECKS, type JobOptions, type OptionCheck, progressCounter } from '../base/options.js';
 import type { TaskContext } from '../base/tasks.js';
 import { inlineContext } from '../base/threads.js';
 import type { Cell } from '../query/cell.js';
@@ -59,12 +59,12 @@ export async function withSelection<Result>(
 
 /** `write` makes the file at another path. Loads pass over a name that starts with a dot, so one that is left by a kill is not taken for data. */
 export async function writeWhole<Result>(path: string, overwrite: boolean | undefined, write: (workPath: string) => Promise<Result>): Promise<Result> {
-  if (typeof path !== 'string' || path === '') throw new TypeError(`An export needs the path of a file, not ${describe(path)}.`);
-  const existing = statSync(path, { throwIfNoEntry: false });
+  checkPath(path, 'An export');
+  const existing = statIfFound(path);
   if (existing && !existing.isFile()) throw new StoreError('BAD_INPUT', `${path} is not a plain file. Name a file to export into.`);
   if (existing && !overwrite) throw new StoreError('BAD_INPUT', `${path} exists. To replace it, give --overwrite, or { overwrite: true }.`);
   const target = existing ? realpathSync(path) : resolve(path);
-  if (!statSync(dirname(target), { throwIfNoEntry: false })) throw new StoreError('NOT_FOUND', `Cannot write ${path}: there is no folder ${dirname(path)}.`);
+  if (!statIfFound(dirname(target))) throw new StoreError('NOT_FOUND', `Cannot write ${path}: there is no folder ${dirname(path)}.`);
   const workPath = join(dirname(target), `.${basename(target).slice(0, 40)}-${randomName()}`);
   const file = new DiskFile(workPath, 'wx');
   try {

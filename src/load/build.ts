@@ -4,7 +4,7 @@ import { NO_BYTES } from '../base/bytes.js';
 import { StoreError } from '../base/errors.js';
 import { DEFAULT_MEMORY_BYTES, LEAST_MEMORY_BYTES } from '../base/limits.js';
 import { randomName } from '../base/names.js';
-import { isWholeNumber, JOB_CHECKS, type JobOptions } from '../base/options.js';
+import { checkPath, isWholeNumber, JOB_CHECKS, type JobOptions } from '../base/options.js';
 import type { InputOptions } from '../input/options.js';
 import { totalOf } from '../manifest/ledger.js';
 import { STORE_FILE_SUFFIX } from '../storefile/footer.js';
@@ -25,6 +25,7 @@ export interface BuildReceipt extends Pick<Receipt, 'records' | 'cells' | 'total
 
 /** Writes store files into a new or empty folder, which `load` then takes as it is. The folder appears whole or not at all. */
 export async function build(folder: string, input: LoadInput, options: BuildOptions = {}): Promise<BuildReceipt> {
+  checkPath(folder, 'build');
   const makeSource = sourceMaker('build', '', input, options, { memoryBytes: isWholeNumber(LEAST_MEMORY_BYTES), ...JOB_CHECKS });
   if (ifFound(() => listFolder(folder))?.length) throw new StoreError('BAD_INPUT', `${folder} is not empty. Build into a new folder, or remove this one.`);
   const source = await makeSource(new Map());

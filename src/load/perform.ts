@@ -33,7 +33,7 @@ export interface LoadHost {
 export async function performLoad(host: LoadHost, makeSource: () => Promise<LoadSource> | LoadSource, options: CommitOptions): Promise<Receipt> {
   const { id, replace = false, again = false, command } = options;
   const intent: LoadIntent = { id, replace, again, command };
-  if (id === undefined && (replace || again)) throw new TypeError(`--${replace ? 'replace needs the id of the load to replace' : 'again needs a new id'}: give --id.`);
+  if (id === undefined && (replace || again)) throw new TypeError(`${replace ? 'To replace a load needs its id' : 'To count files again needs a new id'}: give --id, or { id }.`);
   let source: LoadSource | undefined;
   try {
     source = await makeSource();

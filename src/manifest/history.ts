@@ -3,6 +3,7 @@
 // versions and expiry come out as if the load had never been made.
 import { join } from 'node:path';
 import { readNeededFile, removePath, writeDurably } from '../base/disk.js';
+import { hasCode } from '../base/errors.js';
 import { randomName } from '../base/names.js';
 import { DAY_MILLISECONDS, type FamilyRecord, type HistoryInfo, type LoadStamp, type Manifest, type Run, sizeOfRuns } from './manifest.js';
 import { decodeSealed, encodeSealed } from './sealed-file.js';
@@ -50,10 +51,21 @@ export class Histories {
     return info;
   }
 
-  /** The names of all the files that these runs need, for reads and for undo. */
+  /** Only undo needs a history, so one that is damaged must not stop every write. */
+  isReadable(run: Run): boolean {
+    try {
+      this.partsOf(run);
+      return true;
+    } catch (error) {
+      if (hasCode(error, 'CORRUPT')) return false;
+      throw error;
+    }
+  }
+
+  /** The names of all the files that these runs need, for reads and for undo, but for those that a damaged history lists. */
   fileNamesOf(runs: Run[]): string[] {
     return runs.flatMap((run) => {
-      const names = [run, ...(run.history ? this.partsOf(run) : [])].flatMap(({ files }) => files.map(({ name }) => name));
+      const names = [run, ...(run.history && this.isReadable(run) ? this.partsOf(run) : [])].flatMap(({ files }) => files.map(({ name }) => name));
       return run.history ? [run.history.name, ...names] : names;
     });
   }

@@ -162,7 +162,7 @@ function addTo<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
 /** Why the load cannot be undone, or undefined if it can. */
 export function whyNotUndoable(load: LoadEntry, manifest: Manifest, now: number): string | undefined {
   const expiredUntil = undoExpiredUntil(manifest, now);
-  if (load.time <= expiredUntil) return `it was made on ${new Date(load.time).toISOString()}, and its time for that (undoDays, now ${manifest.undoDays}) has expired`;
+  if (load.time <= expiredUntil) return `it was made on ${new Date(load.time).toISOString()}, and what was kept for that has expired under undoDays`;
   const rewritten = load.families.find((name) => !canUndo(load, findFamily(manifest, name)!, expiredUntil));
   return rewritten && `family ${JSON.stringify(rewritten.family)} has since been rewritten by a change of maxVersions or ttlSeconds`;
 }

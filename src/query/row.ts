@@ -61,9 +61,16 @@ export class Row implements Iterable<Cell> {
   toJSON(): Record<string, Value> {
     const values: Record<string, Value> = {};
     // Every name has a colon, so none can be mistaken for an object's own.
-    for (const { column, value } of this) if (!(column in values)) values[column] = typeof value === 'bigint' ? String(value) : value;
+    for (const { column, value } of this) if (!(column in values)) values[column] = withoutBigints(value);
     return values;
   }
+}
+
+function withoutBigints(value: Value): Value {
+  if (typeof value === 'bigint') return String(value);
+  if (Array.isArray(value)) return value.map(withoutBigints);
+  if (!(value instanceof Object) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, member]) => [name, withoutBigints(member)]));
 }
 
 function cellsInMemory(cells: Cell[]): RowCells {

@@ -89,7 +89,7 @@ export class SqlResult implements Iterable<SqlRow> {
 
 /** Runs one read-only SQLite query over a snapshot of the store. Parameters fill `?`, or as an object `:name`. */
 export function sql(store: Store, text: string, parameters: SqlParameters = []): SqlResult {
-  if (!(store instanceof Store)) throw new TypeError(`sql takes a store that open gave, not ${describe(store)}.`);
+  Store.sessionOf(store).checkOpen();
   if (typeof text !== 'string') throw new TypeError(`A query must be a string, not ${describe(text)}.`);
   if (typeof parameters !== 'object' || parameters === null) throw new TypeError(`The parameters of sql must be an array or an object, not ${describe(parameters)}.`);
   return new SqlResult(store, text, parameters);

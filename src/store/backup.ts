@@ -42,11 +42,11 @@ interface Image {
 
 export async function backUp(session: Session, folder: string, options: JobOptions): Promise<BackupReceipt> {
   const { storeId } = session.current().manifest;
-  checkDestination(folder, storeId, session.contents.folder);
+  checkDestination(folder, session);
   await makeDurableFolder(folder);
   const presence = await lock(folder);
   try {
-    if (checkDestination(folder, storeId, session.contents.folder)) await markUnfinished(folder, storeId);
+    if (checkDestination(folder, session)) await markUnfinished(folder, storeId);
     const receipt = { files: 0, copiedFiles: 0, copiedBytes: 0 };
     for (let attempt = 1; ; attempt++) {
       const { manifest } = session.current();
@@ -71,7 +71,8 @@ async function markUnfinished(folder: string, storeId: string): Promise<void> {
 }
 
 /** Throws unless a backup may go there. Returns whether it would be the first. */
-function checkDestination(folder: string, storeId: string, source: string): boolean {
+function checkDestination(folder: string, session: Session): boolean {
+  const { folder: source, manifest: { storeId, ledger } } = session.current();
   const refuse = (reason: string): StoreError => new StoreError('BAD_INPUT', `Cannot back up into ${folder}: ${reason}. Name a new or empty folder, or an earlier backup of this store.`);
   const names = listStoreFolder(folder);
   if (((names ? realpathSync(folder) : folder) + sep).startsWith(realpathSync(source) + sep)) throw refuse('it is the store itself, or inside it');
@@ -82,7 +83,15 @@ function checkDestination(folder: string, storeId: string, source: string): bool
   const manifest = decodeManifest(bytes, folder);
   if (manifest.storeId !== storeId) throw refuse('it holds another store');
   if (!manifest.isBackup || names.some((name) => name.endsWith(LOG_SUFFIX))) throw refuse('it has been written to as a store, and those writes would be lost');
+  const { name, sizeBytes } = manifest.ledger;
+  const isAncestor = sizeBytes === 0 || (sizeBytes <= ledger.sizeBytes && copyNameOf(readFile(join(source, ledger.name), 0, sizeBytes).contents) === name);
+  if (!isAncestor) throw refuse('it has loads that this store lacks, and they would be lost');
   return false;
+}
+
+/** The ledger is the one file that changes, so a copy is named by its contents and the earlier one stays whole. */
+function copyNameOf(ledger: Buffer): string {
+  return [crc32(ledger), ledger.length >>> 0].map((number) => number.toString(16).padStart(8, '0')).join('') + LEDGER_SUFFIX;
 }
 
 /** Synchronous, so that no commit comes in between. */
@@ -103,9 +112,8 @@ function imageOf(contents: Contents): Image {
   }
   if (manifest.ledger.sizeBytes > 0) {
     new Ledger().catchUp(folder, manifest.ledger);
-    // The ledger is the one file that changes, so the copy is named by its contents and the earlier one stays whole.
     const ledger = readFile(join(folder, manifest.ledger.name), 0, manifest.ledger.sizeBytes).contents;
-    const name = [crc32(ledger), ledger.length >>> 0].map((number) => number.toString(16).padStart(8, '0')).join('') + LEDGER_SUFFIX;
+    const name = copyNameOf(ledger);
     manifest.ledger = { ...manifest.ledger, name };
     bytes.set(name, ledger);
   }

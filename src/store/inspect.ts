@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { diskError } from '../base/disk.js';
 import { MAX_OPEN_FILES } from '../base/limits.js';
-import { isString } from '../base/options.js';
+import { checkPath, isString } from '../base/options.js';
 import { Column, COMMIT_TIME, COMPOUND } from '../cell/column.js';
 import { fromStoredValue } from '../cell/value.js';
 import { checkStoreFolder, listStoreFolder } from '../manifest/folder.js';
@@ -15,7 +15,6 @@ import { readFooter, STORE_FILE_SUFFIX } from '../storefile/footer.js';
 import type { KeyRange } from '../storefile/key-range.js';
 import { RunCursor } from '../storefile/run-cursor.js';
 import { DescriptorPool } from '../storefile/sources.js';
-import { checkPath } from './options.js';
 
 export interface InspectOptions extends Pick<ScanOptions, 'prefix' | 'start' | 'stop'> {
   /** Only this table of a store. */

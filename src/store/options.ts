@@ -45,10 +45,6 @@ const CHECKS = {
 
 const DEFAULT_LOGGER: Logger = { info: () => undefined, error: (message) => console.error(`sumstone: ${message}`) };
 
-export function checkPath(path: unknown, caller: string): void {
-  if (typeof path !== 'string' || path === '') throw new TypeError(`${caller} needs the path of a folder, not ${describe(path)}.`);
-}
-
 export function settingsOf(options: OpenOptions): Settings {
   checkOptions('open', options, CHECKS);
   if (options.readOnly && options.shared) throw new TypeError('A store is opened readOnly or shared, not both.');

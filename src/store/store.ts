@@ -2,12 +2,12 @@ import { EventEmitter } from 'node:events';
 import { resolve } from 'node:path';
 import { callOut } from '../base/errors.js';
 import { checkName } from '../base/names.js';
-import { checkOptions, isBoolean, isString, JOB_CHECKS, type JobOptions } from '../base/options.js';
+import { checkOptions, checkPath, describe, isBoolean, isString, JOB_CHECKS, type JobOptions } from '../base/options.js';
 import { checkStoreFolder } from '../manifest/folder.js';
 import type { Emit, StoreEvents } from '../writer/events.js';
 import type { BackupReceipt } from './backup.js';
 import { Batch } from './batch.js';
-import { checkPath, type OpenOptions, settingsOf } from './options.js';
+import { type OpenOptions, settingsOf } from './options.js';
 import { Session } from './session.js';
 import { Snapshot } from './snapshot.js';
 import { describeTables, type LoadInfo, loadsOf, type Stats, statsOf, type TableInfo } from './stats.js';
@@ -34,8 +34,9 @@ export class Store extends EventEmitter<StoreEvents> {
     this.#session = session;
   }
 
-  /** @internal Flows commit their own kind of source through this. */
+  /** @internal For flows and SQL, which are entries of their own. */
   static sessionOf(store: Store): Session {
+    if (!(store instanceof Store)) throw new TypeError(`This takes a store from the open of 'sumstone', and not of 'sumstone/native-free', but was given ${describe(store)}.`);
     return store.#session;
   }
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { StoreError } from '../base/errors.js';
-import { checkOptions, JOB_CHECKS, type JobOptions } from '../base/options.js';
+import { checkOptions, checkPath, JOB_CHECKS, type JobOptions } from '../base/options.js';
 import type { FamilyName } from '../cell/family-options.js';
 import { checkStoreFolder } from '../manifest/folder.js';
 import { Histories } from '../manifest/history.js';
@@ -10,7 +10,6 @@ import { decodeManifest, type Manifest, MANIFEST_NAME, readManifestBytes } from 
 import { LOG_SUFFIX, logPath, readLog } from '../memstore/log.js';
 import { checkFiles } from '../storefile/check-task.js';
 import { type FileInfo, sizeOfFiles } from '../storefile/footer.js';
-import { checkPath } from './options.js';
 
 export interface Damage extends Partial<FamilyName> {
   path: string;

@@ -13,7 +13,7 @@ import { hasCode, packError, type PackedError, StoreError, unpackError } from '.
 import { lockNames } from '../base/lock.js';
 import { isOwnName, randomName } from '../base/names.js';
 import { pack, unpack } from '../base/pack.js';
-import { announce, reach } from '../base/presence.js';
+import { announce, isAlive, reach } from '../base/presence.js';
 import type { Staging } from '../load/perform.js';
 import { OWNER_SUFFIX, STAGING_SUFFIX } from '../manifest/folder.js';
 import { decodeSealed, encodeSealed } from '../manifest/sealed-file.js';
@@ -117,7 +117,9 @@ export class HandoverServer {
   private async serve(name: string): Promise<Reply | undefined> {
     try {
       const stagingFolder = join(this.folder, name);
-      const path = isOwnName(name, STAGING_SUFFIX) ? claim(stagingFolder) : undefined;
+      // Whoever stopped a sender while it waited will take its commit for not made.
+      const isWanted = isOwnName(name, STAGING_SUFFIX) && (await isAlive(this.folder, name.replace(STAGING_SUFFIX, OWNER_SUFFIX)));
+      const path = isWanted ? claim(stagingFolder) : undefined;
       return path === undefined ? undefined : { result: await this.execute(decodeSealed(readFile(path).contents, path), stagingFolder) };
     } catch (error) {
       return { error: packError(error) };

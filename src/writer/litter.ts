@@ -6,11 +6,18 @@ import { isAlive, UNANNOUNCED_SUFFIX } from '../base/presence.js';
 import { isDataName, OWNER_SUFFIX, STAGING_SUFFIX, WORK_SUFFIX } from '../manifest/folder.js';
 import { type Manifest, NEW_MANIFEST_NAME } from '../manifest/manifest.js';
 import type { Histories } from '../manifest/history.js';
+import { STORE_FILE_SUFFIX } from '../storefile/footer.js';
 
 /** The names of the data files that a manifest needs. */
 export function neededNames(manifest: Manifest, histories: Histories): string[] {
   const names = histories.fileNamesOf(manifest.families.flatMap(({ runs }) => runs));
   return manifest.ledger.sizeBytes > 0 ? [manifest.ledger.name, ...names] : names;
+}
+
+/** While a history is damaged, any store file may be one that it lists. */
+export function namesInDoubt(folder: string, manifest: Manifest, histories: Histories): string[] {
+  const isSound = manifest.families.every(({ runs }) => runs.every((run) => histories.isReadable(run)));
+  return isSound ? [] : listFolder(folder).filter((name) => name.endsWith(STORE_FILE_SUFFIX));
 }
 
 /** Removes the data files that are not needed, and work that was never committed. The manifest must be durable. */

@@ -15,7 +15,7 @@ import { Catalog } from './catalog.js';
 import { Compactor } from './compactor.js';
 import { addExpiry, addLoad, refuseLosingUndo, removeLoad } from './edits.js';
 import type { Emit } from './events.js';
-import { clearLitter, neededNames, trimLedger } from './litter.js';
+import { clearLitter, namesInDoubt, neededNames, trimLedger } from './litter.js';
 import { LiveWrites } from './live-writes.js';
 import type { Request } from './requests.js';
 import { WriteQueue } from './write-queue.js';
@@ -60,7 +60,8 @@ export class Writer {
     const { folder, manifest, histories, memstores } = contents;
     // A killed writer may have renamed the manifest and not synced it. Files must not go on its word before it lasts.
     await (hasManifest ? syncFolder(folder) : syncNameOf(folder));
-    await clearLitter(folder, new Set([...neededNames(manifest, histories), ...memstores.map(({ logNumber }) => basename(logPath(folder, logNumber)))]));
+    const logNames = memstores.map(({ logNumber }) => basename(logPath(folder, logNumber)));
+    await clearLitter(folder, new Set([...neededNames(manifest, histories), ...namesInDoubt(folder, manifest, histories), ...logNames]));
     trimLedger(folder, manifest.ledger);
     if (!hasManifest || (undoDays ?? manifest.undoDays) !== manifest.undoDays) {
       await catalog.commit((draft) => {

@@ -108,11 +108,29 @@ t.test('a damaged block is found by a long scan, a compaction and a backup, whic
   t.match((await verify(folder)).damage, [{ path, table: 't', family: 'c', isLive: true, firstRow: Buffer.from('row 100000'), lastRow: Buffer.from('row 129999') }]);
 });
 
+function damagedCopy(suffix) {
+  const folder = copyOfSound();
+  const path = join(folder, readdirSync(folder).find((name) => name.endsWith(suffix)));
+  writeFileSync(path, withByteChanged(readFileSync(path), 30));
+  return folder;
+}
+
+t.test('a damaged history stops undo but no write, and giving up undo mends the store', async (t) => {
+  const folder = damagedCopy('.history');
+  await withStore(folder, {}, async (store) => {
+    await t.rejects(store.unload('A'), { code: 'CORRUPT' });
+    await store.table('t').increment('a', 'c:n');
+  });
+  t.strictSame(readdirSync(sound).filter((name) => !existsSync(join(folder, name))), []);
+  await withStore(folder, { undoDays: 0 }, (store) => store.compact());
+  t.equal(await withStore(folder, {}, (store) => store.table('t').get('a', 'c:n')), 8);
+  const report = await verify(folder);
+  t.strictSame([report.ok, report.files], [true, readdirSync(folder).filter((name) => name.endsWith('.cells')).length]);
+});
+
 t.test('a damaged ledger refuses loads, which it could count twice, and a writer removes nothing of a damaged store', async (t) => {
-  for (const suffix of ['.ledger', '.history', 'MANIFEST']) {
-    const folder = copyOfSound();
-    const path = join(folder, readdirSync(folder).find((name) => name.endsWith(suffix)));
-    writeFileSync(path, withByteChanged(readFileSync(path), 30));
+  for (const suffix of ['.ledger', 'MANIFEST']) {
+    const folder = damagedCopy(suffix);
     await t.rejects(withStore(folder, {}, (store) => store.table('t').load([], { id: 'A' })), { code: 'CORRUPT' });
     t.strictSame(readdirSync(folder), readdirSync(sound));
   }

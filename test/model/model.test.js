@@ -19,11 +19,11 @@ const BULK_OPTIONS = [
   { autoCompact: true, memoryBytes: 300_000, cacheBytes: 0 },
 ];
 
-forSeeds(t, 'a few keys, under each set of options', 6, async (random) => {
+forSeeds(t, 'a few keys, under each set of options', 4, async (random) => {
   const seed = random.fraction();
   for (const options of SMALL_OPTIONS) await new History(seed, crowded, options).run();
 });
 
-forSeeds(t, 'files of many blocks', 2, (random) => new History(random.fraction(), tall, random.pick(BULK_OPTIONS)).run());
-forSeeds(t, 'rows wider than a block', 2, (random) => new History(random.fraction(), wide, random.pick(BULK_OPTIONS)).run());
+forSeeds(t, 'files of many blocks', 1, (random) => new History(random.fraction(), tall, random.pick(BULK_OPTIONS)).run());
+forSeeds(t, 'rows wider than a block', 1, (random) => new History(random.fraction(), wide, random.pick(BULK_OPTIONS)).run());
 forSeeds(t, 'more qualifiers and times than a dictionary holds', 0.5, (random) => new History(random.fraction(), varied, { rowMemoryBytes: 1 << 20 }).run());

@@ -1,6 +1,7 @@
 // The other process of processes.test.js:  node child.js ROLE FOLDER [ARGUMENT]
 import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, writeFileSync, writeSync } from 'node:fs';
+import { Socket } from 'node:net';
 import { join } from 'node:path';
 import { open } from '../../dist/index.js';
 import { disk } from '../../dist/internals.js';
@@ -68,6 +69,14 @@ const ROLES = {
       await store.table('t').load([{ row: 'a', column: 'c:once', delta: 1 }], { id: `${count}` });
       await store.close();
     }
+  },
+
+  async send() {
+    const { end } = Socket.prototype;
+    Socket.prototype.end = function (name) {
+      return end.call(this, name, () => String(name).endsWith('.staging') && say('sent'));
+    };
+    await (await open(folder, { shared: true })).table('t').increment('a', 'c:n');
   },
 
   async dieWhileLoading() {

@@ -185,19 +185,32 @@ t.test('if the writer dies in a commit, a write has an unknown outcome and is no
   t.strictSame([await counterOf(folder), litterOf(folder)], [102, []]);
 });
 
+const requested = (folder) => until(() => readdirSync(folder).some((name) => name.endsWith('.staging') && existsSync(join(folder, name, 'request'))));
+
+t.test('a sender that is killed while it waits for the writer has no effect', async (t) => {
+  const folder = newPath();
+  const holder = await startHolder(t, folder);
+  holder.child.kill('SIGSTOP');
+  const sender = start(t, ['send', folder]);
+  await sender.hear('sent');
+  await sender.kill();
+  holder.child.kill('SIGCONT');
+  await withStore(folder, { shared: true }, (store) => store.table('t').increment('a', 'c:n', 100));
+  t.strictSame([await holder.finish(), await counterOf(folder)], [0, 100]);
+});
+
 t.test('what a paused writer has not taken can be aborted, and goes to the next writer', async (t) => {
   const folder = newPath();
   const holder = await startHolder(t, folder);
   holder.child.kill('SIGSTOP');
-  const requested = () => until(() => readdirSync(folder).some((name) => name.endsWith('.staging') && existsSync(join(folder, name, 'request'))));
   await withStore(folder, { shared: true }, async (store) => {
     const controller = new AbortController();
     const aborted = t.rejects(store.table('t').load(one, { id: 'A', signal: controller.signal }), { name: 'AbortError' });
-    await requested();
+    await requested(folder);
     controller.abort();
     await aborted;
     const write = store.table('t').increment('a', 'c:n', 100);
-    await requested();
+    await requested(folder);
     await Promise.all([holder.kill(), write]);
   });
   t.strictSame([await counterOf(folder), litterOf(folder)], [100, []]);

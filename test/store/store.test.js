@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import t from 'tap';
-import { open, verify } from '../../dist/index.js';
+import { build, open, verify } from '../../dist/index.js';
 import { disk, STALL_RUNS } from '../../dist/internals.js';
 import { newPath, skipSyncs } from '../support/folders.js';
 import { Random } from '../support/random.js';
@@ -45,6 +45,7 @@ t.test('what is past a limit or of the wrong type is refused before anything is 
     TypeError: [
       () => table.increment('a', 'c:n', '1'), () => table.increment('a', 'c:n', null), () => table.increment(1, 'c:n'), () => table.increment('a', 'n'),
       () => table.increment('\ud800', 'c:n'), () => table.increment('a', 'c:\ud800'), () => table.put('a', 'c:n', undefined), () => table.put('a', 'c:n', { call() {} }),
+      () => table.put('a', 'c:n', Promise.resolve(1)), () => table.put('a', 'c:n', [new WeakMap()]), () => build(5, one(1)),
       () => table.delete(), () => table.delete('a', null), () => table.get('a'), () => table.get(undefined, 'c:n'), () => store.table(), () => store.unload(),
       () => table.scan({ prefx: 'a' }), () => table.row('a', { limit: 1 }), () => table.configure('c', { ttl: 1 }), () => table.expire('c'), () => store.compact({ minor: true }),
       () => table.load(one(1)), () => table.load(one(1), { id: 'A', dryrun: true }), () => table.load(7, { id: 'A' }), () => store.backup(),
@@ -341,6 +342,26 @@ t.test('a backup copies only new files, and goes nowhere that it could do harm',
   await restored.store.close();
   const refusals = [[folder, /the store itself/], [join(folder, 'inner'), /inside it/], [foreign, /notes\.txt/], [(await openFor(t)).folder, /another store/], [backup, /written to/]];
   for (const [destination, message] of refusals) await t.rejects(store.backup(destination), { code: 'BAD_INPUT', message });
+});
+
+t.test('a copy that has gone its own way does not replace a backup that has other loads', async (t) => {
+  const { store, table } = await openFor(t);
+  const [backup, copy] = [newPath(), newPath()];
+  await table.load(one(1), { id: 'A' });
+  await store.backup(copy);
+  await table.load(one(2), { id: 'B' });
+  await store.backup(backup);
+  const other = await openFor(t, {}, copy);
+  await t.rejects(other.store.backup(backup), { code: 'BAD_INPUT', message: /loads that this store lacks/ });
+  await other.table.load(one(3), { id: 'a longer id' });
+  await t.rejects(other.store.backup(backup), { code: 'BAD_INPUT', message: /loads that this store lacks/ });
+  await other.store.close();
+});
+
+t.test('a row with bigints at any depth can be made JSON', async (t) => {
+  const { table } = await openFor(t);
+  await table.put('a', 'c:n', { list: [2n ** 60n] });
+  t.equal(JSON.stringify(table.row('a')), '{"c:n":{"list":["1152921504606846976"]}}');
 });
 
 t.test('no descriptor is left open', { skip: process.platform !== 'linux' }, async (t) => {

@@ -1,8 +1,8 @@
 // File and memory sinks. Their output is made ready before the tables' commit, and put in place after it.
-import { accessSync, constants, existsSync, rmSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, rmSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { deserialize } from 'node:v8';
-import { diskError, DiskFile, makeFolder, renameFile, syncFolder } from '../../base/disk.js';
+import { diskError, DiskFile, makeFolder, renameFile, statIfFound, syncFolder } from '../../base/disk.js';
 import { StoreError } from '../../base/errors.js';
 import { randomName } from '../../base/names.js';
 import type { Pipe } from '../pipe.js';
@@ -15,7 +15,7 @@ import { atExit } from './exit.js';
 type Blocks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 
 function refuseIfTaken({ path, mode }: FileSink): void {
-  const stats = statSync(path, { throwIfNoEntry: false });
+  const stats = statIfFound(path);
   if (stats && !stats.isFile()) throw new StoreError('BAD_INPUT', `The sink ${path} is not a plain file. Name another path.`);
   if (stats && mode === 'keep') throw new StoreError('BAD_INPUT', `The sink ${path} exists, and is kept. Remove it, or give the sink { mode: 'replace' }.`);
 }
