@@ -12,6 +12,7 @@ export { Qualifiers } from './cell/qualifiers.js';
 export { planLive } from './compaction/plan.js';
 export { compactionDebtBytes, MAX_RUNS, pickRuns, pickSomeRuns, STALL_RUNS } from './compaction/policy.js';
 export { MAX_MERGED_RUNS, mergeRuns } from './merge/merge-runs.js';
+export { chooseBounds, PARTITION_COUNT, Partitioner } from './spill/partitioner.js';
 export { Sorter } from './spill/sorter.js';
 export { BlockCache } from './storefile/block-cache.js';
 export { checkFile } from './storefile/check-file.js';

@@ -35,6 +35,15 @@ export class Slab {
     return slab;
   }
 
+  /** An empty slab in the first `sizeBytes` of some memory, until it outgrows them. */
+  static over(memory: ArrayBufferLike, sizeBytes: number): Slab {
+    const slab = new Slab(0, true);
+    slab.capacity = (sizeBytes - SLACK_BYTES) | 0;
+    slab.bytes = Buffer.from(memory, 0, sizeBytes);
+    slab.view = viewOf(slab.bytes);
+    return slab;
+  }
+
   /** Makes room for `capacity` bytes in all, keeping the contents. */
   reserve(capacity: number): void {
     if (capacity > this.capacity) this.grow(capacity);

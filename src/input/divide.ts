@@ -12,13 +12,18 @@ const COMPRESSED_WEIGHT = 4;
 /** Most rows are short, and this code is cold, so a small look comes first. */
 const LOOKS_AHEAD = [{ lengthBytes: 4096, records: 32 }, { lengthBytes: CHUNK_BYTES, records: MAX_BATCH_RECORDS }];
 
-export function weightOf({ file, isGzip, format }: Part): number {
+function weightOf({ file, isGzip, format }: Part): number {
   return file.sizeBytes * (isGzip || format === 'parquet' ? COMPRESSED_WEIGHT : 1);
+}
+
+/** About how many bytes the input would have as plain text. */
+export function weightOfInput({ parts }: RecordPlan): number {
+  return parts.reduce((sum, part) => sum + weightOf(part), 0);
 }
 
 /** Gives at most `count` lists, and at least one. Unless `mayCutQuoted`, CSV files stay whole. */
 export function divide(plan: RecordPlan, count: number, mayCutQuoted: boolean): Split[][] {
-  const shareWeight = plan.parts.reduce((sum, part) => sum + weightOf(part), 0) / count;
+  const shareWeight = weightOfInput(plan) / count;
   const shares: Split[][] = [[]];
   let weightBefore = 0;
   for (const part of plan.parts) {

@@ -8,7 +8,7 @@ import { progressCounter, type JobOptions } from '../base/options.js';
 import type { Task } from '../base/tasks.js';
 import { runTasks, threadsFor } from '../base/threads.js';
 import { joinChecksums } from './checksum.js';
-import { divide, weightOf } from './divide.js';
+import { divide, weightOfInput } from './divide.js';
 import { refuseIfChanged, type InputFile } from './find.js';
 import { badInput } from './messages.js';
 import type { RecordPlan, Split } from './part.js';
@@ -37,8 +37,8 @@ export interface ReadSummary {
 }
 
 /** How many workers a read of this plan takes by default. */
-export function threadsForInput({ parts }: RecordPlan): number {
-  const weight = parts.reduce((sum, part) => sum + weightOf(part), 0);
+export function threadsForInput(plan: RecordPlan): number {
+  const weight = weightOfInput(plan);
   return weight < LEAST_WORKER_BYTES ? 0 : Math.max(1, threadsFor(weight, LEAST_BYTES_PER_THREAD));
 }
 

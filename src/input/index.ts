@@ -3,6 +3,7 @@
 //   findInputs -> planInput   -> readInput, whose task calls readCells
 //              -> planRecords -> readInput, whose task calls readRecords and may use CellMappers of its own
 export { CellMapper, type CellRecipe } from './cell-mapper.js';
+export { weightOfInput } from './divide.js';
 export { readInput, threadsForInput, type ReadOptions, type ReadSummary } from './driver.js';
 export { findInputs, nameOf, refuseIfChanged, STANDARD_INPUT, type InputFile } from './find.js';
 export { measuresOf, type Measures } from './measures.js';

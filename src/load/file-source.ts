@@ -1,10 +1,9 @@
 import { prepareWorkers, threadsFor } from '../base/threads.js';
 import type { JobOptions } from '../base/options.js';
-import { closeInputs, findInputs, givenMapping, type InputFile, type InputOptions, type InputPlan, planInput, previewInput, readInput, type ReadSummary } from '../input/index.js';
-import type { SorterOptions } from '../spill/sorter.js';
+import { closeInputs, findInputs, givenMapping, type InputFile, type InputOptions, type InputPlan, planInput, previewInput, type ReadSummary } from '../input/index.js';
 import { isExport } from './export-sniff.js';
 import { isPrepared, preparedSource } from './prepared-source.js';
-import { sortTask } from './sort-task.js';
+import { sortInput } from './sort-input.js';
 import type { FamilyScales, LoadSource, Produced } from './source.js';
 import { chooseFamily, chooseScale } from './target.js';
 
@@ -40,10 +39,9 @@ export async function pathSource(
     files,
     mapping: { ...wholePlan.mapping, family },
     preview: async () => ({ format: wholePlan.format, firstCells: await previewInput(wholePlan, PREVIEW_CELLS) }),
-    async produce(taken, { folder, memoryBytes, signal, onProgress }) {
-      const sorterFor = (shareCount: number): SorterOptions => ({ folder, memoryBytes: memoryBytes / shareCount, label: { family, scale } });
-      const { results, summary } = await readInput(planOf(taken), sortTask, (share, count) => ({ share, sorter: sorterFor(count) }), { signal, onProgress });
-      return { ...producedFrom(summary, wholePlan.assumed), outputs: [{ table, family, scale, runs: results.flat() }] };
+    async produce(taken, workspace) {
+      const { runs, summary } = await sortInput(planOf(taken), { family, scale }, workspace);
+      return { ...producedFrom(summary, wholePlan.assumed), outputs: [{ table, family, scale, runs }] };
     },
     close: () => closeInputs(files),
   };

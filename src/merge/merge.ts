@@ -29,7 +29,7 @@ export interface MergedFamily {
 }
 
 const MOST_READ_BYTES = 256 << 10;
-const READ_BUDGET_BYTES = 16 << 20;
+const READ_BUDGET_BYTES = 4 << 20;
 const NO_RANKS = new Int32Array(0);
 
 /** A run in the merge, and how far its batch has been taken. */

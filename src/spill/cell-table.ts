@@ -89,6 +89,12 @@ export class CellTable {
     return cell;
   }
 
+  /** Once not ordered: the cell for a row and qualifier, or -1 if there is none. */
+  knownCellAt(row: number, qualifier: number): number {
+    const cell = this.slots[this.slotOf(row, qualifier)] - 1;
+    return cell < 0 || this.isDead(cell) ? -1 : cell;
+  }
+
   clearRow(row: number): void {
     this.clearedAt.set(row, this.cellCount);
   }
@@ -98,8 +104,8 @@ export class CellTable {
     const row = this.rows.find(rowKey.view, 0, rowKey.length);
     if (row < 0) return 0;
     const cleared = this.clearedAt.has(row) ? ROW_CLEARED : 0;
-    const cell = this.slots[this.slotOf(row, this.qualifiers.find(qualifierKey.view, 0, qualifierKey.length))] - 1;
-    if (cell < 0 || this.isDead(cell)) return cleared;
+    const cell = this.knownCellAt(row, this.qualifiers.find(qualifierKey.view, 0, qualifierKey.length));
+    if (cell < 0) return cleared;
     this.fold.peek(cell, found);
     return cleared | HAS_CELL;
   }

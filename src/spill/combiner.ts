@@ -41,6 +41,23 @@ export class Combiner {
     this.addValues(cells, first, cells.count);
   }
 
+  /** Once the table is not ordered: adds just the cells whose column it has. Lists the others, and returns how many those are. */
+  addKnown(cells: LooseCells, others: Int32Array): number {
+    const { rowView, rowStarts, rowEnds, values, count } = cells;
+    this.reserve(count);
+    const { places, table } = this;
+    const kind = cells.puts ? PUT : INCREMENT;
+    this.qualifiers.internAll(cells.qualifierView, cells.qualifierStarts, cells.qualifierEnds, 0, count, places);
+    let otherCount = 0;
+    for (let index = 0; index < count; index++) {
+      const row = table.rows.find(rowView, rowStarts[index], rowEnds[index]);
+      const cell = row < 0 || Number.isNaN(values[index]) ? -1 : table.knownCellAt(row, places[index]);
+      if (cell < 0) others[otherCount++] = index;
+      else table.fold.add(cell, kind, values[index], COMMIT_TIME);
+    }
+    return otherCount;
+  }
+
   /** Orders a cell's row and the table's last. */
   compareWithLastRow({ rowView, rowStarts, rowEnds }: LooseCells, index: number): number {
     const { count, slab, offsets } = this.table.rows;

@@ -1,4 +1,6 @@
+import { Slab } from '../base/bytes.js';
 import { keepShape } from '../base/shapes.js';
+import { identityOrder } from '../base/sort-slices.js';
 import type { TaskContext } from '../base/tasks.js';
 import type { CellBatch } from '../cell/batch.js';
 import { COMPOUND, PUT } from '../cell/column.js';
@@ -6,7 +8,9 @@ import { type CellSink, LooseCells } from '../cell/loose-cells.js';
 import type { Label, WrittenFile } from '../storefile/footer.js';
 import { RunWriter } from '../storefile/run-writer.js';
 import { Combiner } from './combiner.js';
-import { Partitions } from './partitions.js';
+import { agreeOnBounds, type ExchangeSlot } from './exchange.js';
+import { chooseBounds, PARTITION_COUNT, Partitioner } from './partitioner.js';
+import { arenaBytesFor, type PartedCells, Partitions, readPartitions } from './partitions.js';
 
 /** Sorted input leaves the table this often, so that it never falls out of the processor's cache. */
 const STREAMED_CELLS = 2048;
@@ -14,15 +18,22 @@ const STREAMED_CELLS = 2048;
 const LONG_STRETCH_CELLS = 1 << 16;
 /** Unsorted input is combined in the table up to this size. Past it the table outgrows the cache, and partitions take over. */
 const CACHED_TABLE_BYTES = 3 << 20;
-const PARTITION_COUNT = 256;
+/** The table goes on taking the cells that it knows for as long as they are this share of the input, as hot keys are. */
+const LEAST_KNOWN_SHARE = 0.2;
+/** Another thread's bounds are of no use if they put more than this share of the table's rows into one partition. */
+const MOST_PARTITION_SHARE = 1 / 16;
+/** Values that are objects would be copied to every thread. */
+const MOST_EXCHANGED_RARE_BYTES = 1 << 20;
 /** Keeps offsets within 31 bits. */
-const MAX_MEMORY_BYTES = 1 << 30;
+export const MAX_SORT_BYTES = 1 << 30;
 
 export interface SorterOptions {
   /** Where the files go. Its owner removes what a failure leaves. */
   folder: string;
   memoryBytes: number;
   label: Label;
+  /** For a sorter that may `handOver` its cells. */
+  exchange?: ExchangeSlot;
 }
 
 /**
@@ -38,13 +49,18 @@ export class Sorter implements CellSink {
   private readonly combiner = new Combiner();
   private readonly budgetBytes: number;
   private partitions: Partitions | undefined = undefined;
+  /** Its memory is used again after a spill, since touching fresh memory costs more than filling it. */
+  private arena: Slab | undefined = undefined;
+  private hasCommonBounds = false;
+  private isTableWorthAsking = true;
+  private indexes: Int32Array = new Int32Array(0);
   /** The cells of this sorted stretch that have left the table. */
   private streamedCells = 0;
 
   constructor(options: SorterOptions, context: TaskContext) {
     this.options = options;
     this.context = context;
-    this.budgetBytes = Math.min(Math.ceil(options.memoryBytes), MAX_MEMORY_BYTES);
+    this.budgetBytes = Math.min(Math.ceil(options.memoryBytes), MAX_SORT_BYTES);
     keepShape(this);
   }
 
@@ -53,16 +69,26 @@ export class Sorter implements CellSink {
   }
 
   add(cells: LooseCells): Promise<void> | undefined {
-    const { combiner, budgetBytes } = this;
-    const { table } = combiner;
+    if (this.partitions) this.addToPartitions(cells, this.partitions, this.isTableWorthAsking);
+    else this.addToTable(cells);
+    return this.memoryBytes > this.budgetBytes ? this.spill() : undefined;
+  }
+
+  private addToTable(cells: LooseCells): void {
+    const { table } = this.combiner;
     let next = 0;
-    while (next < cells.count && table.isOrdered && !this.partitions) next = this.addInOrder(cells, next);
-    if (this.partitions) this.partitions.add(cells, next);
-    else if (next < cells.count) combiner.addAny(cells, next);
+    while (next < cells.count && table.isOrdered) next = this.addInOrder(cells, next);
+    if (next < cells.count) this.combiner.addAny(cells, next);
     // A few wide rows cannot be parted by row, and partitions need room for a page each.
     const isOutgrown = !table.isOrdered && table.memoryBytes > CACHED_TABLE_BYTES && table.rows.count > 8 * PARTITION_COUNT;
-    if (isOutgrown && budgetBytes > Math.max(4 * CACHED_TABLE_BYTES, 2 * table.memoryBytes)) this.startPartitions();
-    return this.memoryBytes > budgetBytes ? this.spill() : undefined;
+    if (isOutgrown && this.budgetBytes > Math.max(4 * CACHED_TABLE_BYTES, 2 * table.memoryBytes)) this.startPartitions();
+  }
+
+  private addToPartitions(cells: LooseCells, partitions: Partitions, asksTable: boolean): void {
+    if (cells.count > this.indexes.length) this.indexes = new Int32Array(cells.capacity);
+    const count = asksTable ? this.combiner.addKnown(cells, this.indexes) : cells.count;
+    if (asksTable) this.isTableWorthAsking = count <= (1 - LEAST_KNOWN_SHARE) * cells.count;
+    partitions.add(cells, asksTable ? this.indexes : allIndexes(count), count);
   }
 
   /** Adds some cells, or else empties the table or ends its order. Returns the index of the next cell. */
@@ -80,21 +106,36 @@ export class Sorter implements CellSink {
     return first;
   }
 
-  /** The table's rows are a sample that tells where to part the rest, and its cells are the first to go in. */
+  /** The table's rows are a sample that tells where to part the rest. */
   private startPartitions(): void {
+    const { exchange } = this.options;
     const { rows } = this.combiner.table;
     const order = rows.sortedIds();
-    const bounds = Array.from({ length: PARTITION_COUNT - 1 }, (_, index) => rows.bytesOf(order[Math.floor(((index + 1) * order.length) / PARTITION_COUNT)]));
-    this.partitions = new Partitions(bounds, this.budgetBytes);
+    const ownBounds = chooseBounds((fraction) => rows.bytesOf(order[Math.floor(fraction * order.length)]));
+    const commonBounds = exchange && agreeOnBounds(exchange, ownBounds);
+    const common = commonBounds && new Partitioner(commonBounds);
+    const partitionAt = (rank: number): number => common!.find(rows.slab.view, rows.offsets[order[rank]], rows.offsets[order[rank] + 1]);
+    const step = Math.floor(MOST_PARTITION_SHARE * order.length);
+    this.hasCommonBounds = common !== undefined;
+    for (let rank = step; common && rank < order.length; rank += step) if (partitionAt(rank - step) === partitionAt(rank)) this.hasCommonBounds = false;
+    this.arena ??= exchange ? Slab.over(exchange.memory, exchange.end) : new Slab(arenaBytesFor(this.budgetBytes));
+    this.arena.length = exchange?.start ?? 0;
+    this.partitions = new Partitions(this.hasCommonBounds ? common! : new Partitioner(ownBounds), this.arena);
+    this.isTableWorthAsking = true;
+  }
+
+  /** Empties the table into the partitions, and gives those up. */
+  private takePartitions(partitions: Partitions): PartedCells {
     const cells = new LooseCells();
-    for (const batch of this.combiner.drain()) for (const loose of loosen(batch, cells)) this.partitions.add(loose, 0);
+    for (const batch of this.combiner.drain()) for (const loose of loosen(batch, cells)) this.addToPartitions(loose, partitions, false);
+    this.partitions = undefined;
+    return partitions.finish();
   }
 
   /** Combines and writes one partition after another. */
-  private *writePartitions(partitions: Partitions): Generator<void> {
+  private *writePartitions(parted: PartedCells): Generator<void> {
     const { combiner } = this;
-    this.partitions = undefined;
-    for (const cells of partitions.drain()) {
+    for (const cells of readPartitions(parted)) {
       if (cells && combiner.table.isOrdered) combiner.table.endOrder();
       if (cells) combiner.addAny(cells, 0);
       // If the sample misled, one partition may have most of the cells.
@@ -119,9 +160,26 @@ export class Sorter implements CellSink {
   }
 
   /** Frees the memory by writing what it holds. */
-  async spill(): Promise<void> {
-    const writing = this.partitions ? this.writePartitions(this.partitions) : this.writeTable();
+  spill(): Promise<void> {
+    return this.runToEnd(this.partitions ? this.writePartitions(this.takePartitions(this.partitions)) : this.writeTable());
+  }
+
+  private async runToEnd(writing: Generator<void>): Promise<void> {
     while (!writing.next().done) await this.context.pause();
+  }
+
+  /** Gives up the cells that it holds, if another thread can `takeOver` them. Call it just before `finish`. */
+  async handOver(): Promise<PartedCells | undefined> {
+    if (!this.partitions || !this.hasCommonBounds || this.partitions.rareBytes > MOST_EXCHANGED_RARE_BYTES) return undefined;
+    const parted = this.takePartitions(this.partitions);
+    // An arena that had to grow has left the shared memory.
+    if (parted.memory === this.options.exchange!.memory) return parted;
+    await this.takeOver(parted);
+    return undefined;
+  }
+
+  takeOver(parted: PartedCells): Promise<void> {
+    return this.runToEnd(this.writePartitions(parted));
   }
 
   private finishRun(): void {
@@ -140,6 +198,12 @@ export class Sorter implements CellSink {
   close(): void {
     this.writer?.close();
   }
+}
+
+let identity: Int32Array = new Int32Array(0);
+
+function allIndexes(count: number): Int32Array {
+  return count > identity.length ? (identity = identityOrder(2 * count)) : identity;
 }
 
 /** A batch of a load's cells as loose ones again, in stretches of one kind. */

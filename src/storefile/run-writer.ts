@@ -8,7 +8,7 @@ import { FileWriter } from './file-writer.js';
 import { type FileInfo, type Label, STORE_FILE_SUFFIX, type WrittenFile } from './footer.js';
 
 /** A writer keeps a file's row hashes and index in memory, so these bound its memory. */
-const MAX_FILE_ROWS = 1 << 21;
+const MAX_FILE_ROWS = 1 << 20;
 const MAX_FILE_BYTES = 256 << 20;
 
 /** Writes a sorted run as one or more files in a folder. No row is divided between files. Nothing is synced. */

@@ -8,6 +8,15 @@ import { TallyBuilder } from './tally.js';
 
 export type Summary = Pick<Footer, 'firstRow' | 'lastRow' | 'rows' | 'cells' | 'increments' | 'isPlain' | 'tally'>;
 
+/** V8 frees large arrays late, so a job that writes many files would pile these up. */
+let spareHashes: WeakRef<Int32Array> | undefined;
+
+function takeSpareHashes(): Int32Array {
+  const hashes = spareHashes?.deref() ?? new Int32Array(64);
+  spareHashes = undefined;
+  return hashes;
+}
+
 /** Works out what a footer says of a file's cells: for the writer to record, and for a check to compare. */
 export class SummaryBuilder {
   rows = 0;
@@ -16,7 +25,7 @@ export class SummaryBuilder {
   private cells = 0;
   private increments = 0;
   private isPlain = true;
-  private rowHashes = new Int32Array(64);
+  private rowHashes = takeSpareHashes();
   private readonly tally: TallyBuilder | undefined;
 
   constructor(withTally: boolean) {
@@ -45,7 +54,9 @@ export class SummaryBuilder {
     this.lastRow.append(keys.view, keyOffsets[rowCount - 1], keyOffsets[rowCount]);
   }
 
+  /** Nothing may be added afterwards. */
   bloom(): Int32Array {
+    spareHashes = new WeakRef(this.rowHashes);
     return buildBloom(this.rowHashes, this.rows);
   }
 

@@ -7,7 +7,7 @@ import { makeFolder } from '../../base/disk.js';
 import { StoreError, unpackError } from '../../base/errors.js';
 import { shellWord } from '../../base/names.js';
 import { inlineContext } from '../../base/threads.js';
-import { divide, weightOf } from '../../input/divide.js';
+import { divide, weightOfInput } from '../../input/divide.js';
 import { nameOf, type RecordPlan } from '../../input/index.js';
 import type { Split } from '../../input/part.js';
 import type { Engine, Execution, Outcome } from '../engine/engine.js';
@@ -115,7 +115,7 @@ class SparkRun {
   private saveShares(step: Step, plan: RecordPlan): number {
     const stream = plan.parts.find(({ file }) => file.isStream);
     if (stream) throw new StoreError('BAD_INPUT', `Spark's executors cannot read ${nameOf(stream.file)}. Save it as a file, or use the local engine.`);
-    const weight = plan.parts.reduce((sum, part) => sum + weightOf(part), 0);
+    const weight = weightOfInput(plan);
     const shares = divide(plan, Math.max(1, Math.ceil(weight / this.execution.job.plan.properties.setting('split'))), false);
     const anywhere = ({ part, ...range }: Split): Split => ({ ...range, part: { ...part, file: { ...part.file, path: part.file.realPath } } });
     for (const [index, splits] of shares.entries()) {
