@@ -19,6 +19,7 @@ export function sortSlices(slab: Slab, offsets: Int32Array, count: number): Int3
     sortByInsertion(slab.view, offsets, ids, 0, count, 0);
     return ids;
   }
+  if (isAscending(slab.view, offsets, count)) return ids;
   const work: RadixWork = { slab, offsets, ids, moved: new Int32Array(count), digits: new Uint16Array(count), sizes: new Int32Array(BUCKETS), stack: [0, count, 0] };
   // An explicit stack, since keys of many kilobytes could nest deeper than calls may.
   while (work.stack.length > 0) {
@@ -28,6 +29,12 @@ export function sortSlices(slab: Slab, offsets: Int32Array, count: number): Int3
     distribute(work, start, end, depth + commonLength(slab.view, offsets, ids, start, end, depth));
   }
   return ids;
+}
+
+/** As the qualifiers of a wide row are when they reach a dictionary. Others fail within the first few. */
+function isAscending(view: DataView, offsets: Int32Array, count: number): boolean {
+  for (let id = 1; id < count; id++) if (compareBytes(view, offsets[id - 1], offsets[id], view, offsets[id], offsets[id + 1]) > 0) return false;
+  return true;
 }
 
 interface RadixWork {

@@ -24,6 +24,15 @@ export class Qualifiers {
     return new Qualifiers(slab, offsets, order.length);
   }
 
+  /** The ranks from `first` up to `end`, without a copy. */
+  slice(first: number, end: number): Qualifiers {
+    return new Qualifiers(this.slab, this.offsets.subarray(first, end + 1), end - first);
+  }
+
+  get sizeBytes(): number {
+    return this.offsets[this.count] - this.offsets[0];
+  }
+
   bytesOf(rank: number): Buffer {
     return this.slab.copy(this.offsets[rank], this.offsets[rank + 1]);
   }

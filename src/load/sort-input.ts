@@ -8,15 +8,21 @@ import { sortTask, takeOverTask } from './sort-task.js';
 import type { Workspace } from './source.js';
 
 const LEAST_BYTES_PER_THREAD = 2 << 20;
-/** An input that spills needs a merge too. For that to fit 400 MB, a third thread costs the sort some memory, and a fourth is too many. */
-const MOST_SPILLING_THREADS = 3;
-const SPILLING_MEMORY_SHARE = 2 / 3;
+
+/**
+ * An input that spills needs a merge too, while the sort's memory is still in use. For the job to fit 400 MB, it takes
+ * three threads at most, and the third one and a very large input each cost the sort a quarter of its budget.
+ */
+function resourcesFor(plan: InputPlan, budgetBytes: number): { mostThreads: number; memoryBytes: number } {
+  const fillings = weightOfInput(plan) / budgetBytes;
+  if (fillings <= 1) return { mostThreads: threadsForInput(plan), memoryBytes: budgetBytes };
+  const mostThreads = Math.min(threadsForInput(plan), 3);
+  return { mostThreads, memoryBytes: budgetBytes * (1 - (mostThreads === 3 ? 0.25 : 0) - (fillings > 4 ? 0.25 : 0)) };
+}
 
 export async function sortInput(plan: InputPlan, label: Label, workspace: Workspace): Promise<{ runs: WrittenFile[][]; summary: ReadSummary }> {
   const { folder, signal, onProgress } = workspace;
-  const willSpill = weightOfInput(plan) > workspace.memoryBytes;
-  const mostThreads = willSpill ? Math.min(threadsForInput(plan), MOST_SPILLING_THREADS) : threadsForInput(plan);
-  const memoryBytes = Math.min(workspace.memoryBytes, MAX_SORT_BYTES) * (willSpill && mostThreads === MOST_SPILLING_THREADS ? SPILLING_MEMORY_SHARE : 1);
+  const { mostThreads, memoryBytes } = resourcesFor(plan, Math.min(workspace.memoryBytes, MAX_SORT_BYTES));
   const sorterFor = (threads: number): SorterOptions => ({ folder, label, memoryBytes: memoryBytes / threads });
   const exchange = new Exchange();
   try {

@@ -3,7 +3,7 @@
 // It works in steps. In each, every run has a decoded block at hand; the heap brings each row's parts together and a
 // RowFolder folds them; and the step ends when a run needs its next block. A wide row takes many steps, each up to
 // the least qualifier at which some run's block ends, so memory does not depend on a row's width.
-import { compareBytes } from '../base/bytes.js';
+import { afterKey, compareBytes, Slab } from '../base/bytes.js';
 import { keepShape } from '../base/shapes.js';
 import { CellBatch } from '../cell/batch.js';
 import { PUT } from '../cell/column.js';
@@ -62,6 +62,8 @@ export class Merge {
   private readonly heap: RowHeap;
   private readonly union = new QualifierUnion();
   private qualifiers: Qualifiers | undefined = undefined;
+  /** Whether `qualifiers` was made for one step only. */
+  private isUnionPartial = false;
   private output: CellBatch | undefined = CellBatch.take();
   /** The sources that have the current row. The heap has already moved each past it. */
   private readonly parts: Source[] = [];
@@ -161,13 +163,34 @@ export class Merge {
       if (source.qualifiers !== source.batch.qualifiers) this.qualifiers = undefined;
       source.qualifiers = source.batch.qualifiers;
     }
-    if (!this.qualifiers) {
-      this.qualifiers = this.union.update(sources);
+    const stretches = this.stretchesInWideRow();
+    if (!this.qualifiers || stretches || this.isUnionPartial) {
+      this.isUnionPartial = stretches !== undefined;
+      this.qualifiers = stretches ? this.union.updateWithin(sources, stretches) : this.union.update(sources);
       for (const { folder } of sources) folder.reserve(this.qualifiers.count);
     }
     this.output!.reset(this.qualifiers);
     this.output!.reserve(rows, cells);
     return this.output!;
+  }
+
+  /**
+   * If this step will end within the least row, the ranks that it can need of each source. Uniting all their
+   * qualifiers at every step would cost each cell of a wide row as much again for every run.
+   */
+  private stretchesInWideRow(): [number, number][] | undefined {
+    const { sources } = this;
+    if (sources.length <= 2 || !sources.some(isInOpenRow)) return undefined;
+    const least = sources[this.heap.winner];
+    const row = least.batch.keyOf(least.row);
+    const parts = sources.filter((source) => source.family === least.family && hasCellsLeftInRow(source) && source.batch.keyOf(source.row).equals(row));
+    const [bound] = parts.filter(isInOpenRow).map(({ batch }) => batch.qualifiers.bytesOf(batch.ranks[batch.cellCount - 1])).sort(Buffer.compare);
+    if (!bound) return undefined;
+    const stop = Slab.of(afterKey(bound), true);
+    return sources.map((source) => {
+      const end = parts.includes(source) ? source.qualifiers.seek(stop) : 0;
+      return [end > 0 ? Math.min(source.batch.ranks[source.cell], end) : 0, end];
+    });
   }
 
   /** Merges the least row, and returns whether the step can go on. */
@@ -215,8 +238,7 @@ export class Merge {
     }
     for (let part = first; part < end; part++) {
       const source = parts[part];
-      let endCell = source.batch.cellOffsets[source.row];
-      if (lastRank !== undefined) while (endCell > source.cell && source.unionRanks[source.batch.ranks[endCell - 1]] > lastRank) endCell--;
+      const endCell = lastRank === undefined ? source.batch.cellOffsets[source.row] : cellAfter(source, lastRank);
       if (part >= oldestLive) folder.add(source.batch, source.cell, endCell, source.unionRanks);
       source.cell = endCell;
     }
@@ -231,6 +253,20 @@ export class Merge {
     this.output?.release();
     this.output = undefined;
   }
+}
+
+/** The first cell of the row just passed whose rank in the union is above this one. */
+function cellAfter({ batch, row, cell, unionRanks }: Source, lastRank: number): number {
+  while (cell < batch.cellOffsets[row] && unionRanks[batch.ranks[cell]] <= lastRank) cell++;
+  return cell;
+}
+
+function isInOpenRow({ batch, cursor, row }: Source): boolean {
+  return cursor.isRowOpen && row === batch.rowCount - 1;
+}
+
+function hasCellsLeftInRow({ batch, row, cell }: Source): boolean {
+  return cell < batch.cellOffsets[row + 1];
 }
 
 function isDrainedMidRow({ batch, cursor, row, cell }: Source): boolean {

@@ -16,10 +16,16 @@ interface Union {
 const remembered = new WeakMap<Qualifiers, Union>();
 const MAX_REMEMBERED_QUALIFIERS = 1024;
 
-function unite(left: Qualifiers, right: Qualifiers): Union {
+function uniteOrRecall(left: Qualifiers, right: Qualifiers): Union {
   const known = remembered.get(left);
   if (known?.right === right) return known;
-  const slab = new Slab(left.slab.length + right.slab.length);
+  const union = unite(left, right);
+  if (union.all.count <= MAX_REMEMBERED_QUALIFIERS) remembered.set(left, union);
+  return union;
+}
+
+function unite(left: Qualifiers, right: Qualifiers): Union {
+  const slab = new Slab(left.sizeBytes + right.sizeBytes);
   const offsets = new Int32Array(left.count + right.count + 1);
   const leftRanks = new Int32Array(left.count);
   const rightRanks = new Int32Array(right.count);
@@ -33,9 +39,7 @@ function unite(left: Qualifiers, right: Qualifiers): Union {
     if (order >= 0) rightRanks[onRight++] = count;
     offsets[count + 1] = slab.length;
   }
-  const union = { left, right, all: new Qualifiers(slab, offsets, count), leftRanks, rightRanks };
-  if (count <= MAX_REMEMBERED_QUALIFIERS) remembered.set(left, union);
-  return union;
+  return { left, right, all: new Qualifiers(slab, offsets, count), leftRanks, rightRanks };
 }
 
 export interface UnionMember {
@@ -49,18 +53,30 @@ export class QualifierUnion {
   private readonly unions: (Union | undefined)[] = [];
 
   /** Sets each member's `unionRanks`, and returns what those refer to. */
-  update(members: UnionMember[]): Qualifiers {
-    const all = this.uniteBelow(1, members);
+  update(members: UnionMember[], join = uniteOrRecall): Qualifiers {
+    const all = this.uniteBelow(1, members, join);
     this.handDown(1, undefined, members);
     return all;
   }
 
-  private uniteBelow(node: number, members: UnionMember[]): Qualifiers {
+  /** `update` for just a stretch of each member's ranks, given by its first and its end. Later ranks come after all of the result's. */
+  updateWithin(members: UnionMember[], stretches: [number, number][]): Qualifiers {
+    const narrowed = members.map(({ qualifiers, unionRanks }, index) => ({ qualifiers: qualifiers.slice(...stretches[index]), unionRanks }));
+    const all = this.update(narrowed, unite);
+    members.forEach((member, index) => {
+      const [first, end] = stretches[index];
+      member.unionRanks = new Int32Array(member.qualifiers.count).fill(all.count, end);
+      member.unionRanks.set(narrowed[index].unionRanks, first);
+    });
+    return all;
+  }
+
+  private uniteBelow(node: number, members: UnionMember[], join: typeof unite): Qualifiers {
     if (node >= members.length) return members[node - members.length].qualifiers;
-    const left = this.uniteBelow(2 * node, members);
-    const right = this.uniteBelow(2 * node + 1, members);
+    const left = this.uniteBelow(2 * node, members, join);
+    const right = this.uniteBelow(2 * node + 1, members, join);
     const known = this.unions[node];
-    return (this.unions[node] = known?.left === left && known.right === right ? known : unite(left, right)).all;
+    return (this.unions[node] = known?.left === left && known.right === right ? known : join(left, right)).all;
   }
 
   /** `ranks` takes the node's ranks to the root's. It is undefined where they are the same. */
