@@ -11,7 +11,7 @@ declare const WORKER_ENTRY: string;
 /** Marks the workers of this pool, for a bundle that is its own worker entry. */
 export const WORKER_MARK = 'sumstone-worker';
 
-/** Each worker costs about 50 MB, and a job has 400 MB in all. */
+/** Each worker costs up to 50 MB, and compiles the hot code again. */
 const MAX_THREADS = 4;
 const SLICE_MILLISECONDS = 4;
 const IDLE_MILLISECONDS = 10_000;

@@ -17,6 +17,7 @@ export interface LineStyle {
 }
 
 const CHUNK_BYTES = 256 << 10;
+/** Past this many, pieces are taken not to come again, and making a slab for each would cost more than formatting it. */
 const MAX_REMEMBERED_PIECES = 4096;
 const MAX_DIGITS = 10;
 const ZERO = 0x30;
@@ -28,12 +29,6 @@ export function writeTo(stream: Writable, chunk: string | Uint8Array): Promise<v
 
 function slabOf(text: string): Slab {
   return Slab.of(Buffer.from(text));
-}
-
-function remember<Name, Piece>(pieces: Map<Name, Piece>, name: Name, piece: Piece): Piece {
-  if (pieces.size >= MAX_REMEMBERED_PIECES) pieces.clear();
-  pieces.set(name, piece);
-  return piece;
 }
 
 export class LineWriter {
@@ -80,24 +75,32 @@ export class LineWriter {
       rowPiece.length = 0;
       rowPiece.appendText(this.style.row(cell));
     }
-    const { piece, scale } = isBinary ? this.columnOf(cell) : (this.columns.get(cell.column) ?? remember(this.columns, cell.column, this.columnOf(cell)));
     lines.append(rowPiece.view, 0, rowPiece.length);
-    lines.append(piece.view, 0, piece.length);
+    const known = isBinary ? undefined : this.columns.get(cell.column);
+    if (known) lines.append(known.piece.view, 0, known.piece.length);
+    const scale = known ? known.scale : this.addNewColumn(cell, !isBinary);
     const { value } = cell;
     if (scale === 0 && typeof value === 'number' && value === (value | 0) && value >= 0) appendDigits(lines, value);
     else if (isAmount(value, scale)) lines.appendText(String(value));
     else return lines.appendText(this.style.other(cell));
-    const end = this.fixedEnd ?? this.endAt(cell.timestamp);
-    lines.append(end.view, 0, end.length);
+    const end = this.fixedEnd ?? this.ends.get(cell.timestamp);
+    if (end) lines.append(end.view, 0, end.length);
+    else this.addNewEnd(cell.timestamp);
   }
 
-  private columnOf(cell: Cell): { piece: Slab; scale: number } {
+  /** Returns the column's scale. */
+  private addNewColumn(cell: Cell, mayRemember: boolean): number {
     const scale = this.scaleOf(cell);
-    return { piece: slabOf(this.style.column(cell, scale)), scale };
+    const text = this.style.column(cell, scale);
+    this.lines.appendText(text);
+    if (mayRemember && this.columns.size < MAX_REMEMBERED_PIECES) this.columns.set(cell.column, { piece: slabOf(text), scale });
+    return scale;
   }
 
-  private endAt(timestamp: number): Slab {
-    return this.ends.get(timestamp) ?? remember(this.ends, timestamp, slabOf((this.style.end as (timestamp: number) => string)(timestamp)));
+  private addNewEnd(timestamp: number): void {
+    const text = (this.style.end as (timestamp: number) => string)(timestamp);
+    this.lines.appendText(text);
+    if (this.ends.size < MAX_REMEMBERED_PIECES) this.ends.set(timestamp, slabOf(text));
   }
 }
 
