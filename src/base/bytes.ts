@@ -138,9 +138,13 @@ export function wordMasks(words: number): Int32Array {
 
 /** How many of the first `most` bytes two slices share. */
 export function sharedLength(left: DataView, leftStart: number, right: DataView, rightStart: number, most: number): number {
-  for (let offset = 0; offset < most; offset = (offset + 4) | 0) {
-    const difference = left.getInt32((leftStart + offset) | 0) ^ right.getInt32((rightStart + offset) | 0);
-    if (difference !== 0) return least(most, offset + (Math.clz32(difference) >> 3));
+  // Eight bytes a step, so that the number of steps varies less and is better predicted.
+  for (let offset = 0; offset < most; offset = (offset + 8) | 0) {
+    const high = left.getInt32((leftStart + offset) | 0) ^ right.getInt32((rightStart + offset) | 0);
+    const low = left.getInt32((leftStart + offset + 4) | 0) ^ right.getInt32((rightStart + offset + 4) | 0);
+    if ((high | low) === 0) continue;
+    const highBits = Math.clz32(high);
+    return least(most, (offset + ((highBits + (Math.clz32(low) & (0 - (highBits >> 5)))) >> 3)) | 0);
   }
   return most;
 }
