@@ -2,8 +2,8 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { serveTasks } from '../src/base/tasks.js';
 import { WORKER_MARK } from '../src/base/threads.js';
-import { CORE_TASKS } from '../src/core-tasks.js';
+import { findCoreTask } from '../src/core-tasks.js';
 
 export * from '../src/index.js';
 
-if (workerData === WORKER_MARK) serveTasks(parentPort!, CORE_TASKS);
+if (workerData === WORKER_MARK) serveTasks(parentPort!, findCoreTask);

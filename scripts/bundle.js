@@ -28,9 +28,11 @@ const main = await build({
   packages: 'external',
   // Copied in, since ts-node's loader, which tap's users run under, cannot resolve this package's deep exports.
   alias: { 'hyparquet/src': './node_modules/hyparquet/src' },
-  define: { WORKER_ENTRY: '"./worker.js"' },
+  define: { WORKER_ENTRY: '"./worker.js"', CORE_TASKS_ENTRY: '"./tasks/core-tasks.js"' },
 });
+// Node takes about a millisecond to load each file, and every large job waits for its workers to start.
+const tasks = await build({ ...shared, entryPoints: ['src/core-tasks.ts'], outdir: 'dist/tasks', splitting: true });
 const nativeFree = await bundleNativeFree(shared);
-writeFileSync('dist/NOTICES.txt', noticesFor([main, nativeFree].flatMap(({ metafile }) => Object.keys(metafile.inputs))));
-for (const name of readdirSync('dist')) if (name.endsWith('.js')) fixBindings(`dist/${name}`);
+writeFileSync('dist/NOTICES.txt', noticesFor([main, tasks, nativeFree].flatMap(({ metafile }) => Object.keys(metafile.inputs))));
+for (const name of readdirSync('dist', { recursive: true })) if (name.endsWith('.js')) fixBindings(`dist/${name}`);
 chmodSync('dist/cli.js', 0o755);

@@ -1,10 +1,12 @@
-import type { TaskCatalog } from './base/tasks.js';
+import type { Task } from './base/tasks.js';
+import { sortTask, takeOverTask } from './load/sort-task.js';
+import { flushTask } from './memstore/flush-task.js';
+import { mergeTask } from './merge/merge-task.js';
+import { checkTask } from './storefile/check-task.js';
+
+const TASKS: Task<never, unknown>[] = [sortTask, takeOverTask, mergeTask, flushTask, checkTask];
 
 /** What the store itself runs in worker threads. */
-export const CORE_TASKS: TaskCatalog = {
-  sort: async () => (await import('./load/sort-task.js')).sortTask,
-  takeOver: async () => (await import('./load/sort-task.js')).takeOverTask,
-  merge: async () => (await import('./merge/merge-task.js')).mergeTask,
-  flush: async () => (await import('./memstore/flush-task.js')).flushTask,
-  check: async () => (await import('./storefile/check-task.js')).checkTask,
-};
+export function findCoreTask(name: string): Task<never, unknown> {
+  return TASKS.find((task) => task.name === name)!;
+}

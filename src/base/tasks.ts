@@ -25,12 +25,9 @@ export interface TaskRequest {
 
 export type TaskReply = { advancedBytes: number } | { result: unknown } | { error: PackedError };
 
-/** Tasks by name. Each is imported when it is first asked for, to keep a worker's start short. */
-export type TaskCatalog = Record<string, () => Promise<Task<never, unknown>>>;
-
 const PROGRESS_STEP_BYTES = 4 << 20;
 
-export function serveTasks(port: MessagePort, catalog: TaskCatalog): void {
+export function serveTasks(port: MessagePort, findTask: (name: string) => Task<never, unknown> | Promise<Task<never, unknown>>): void {
   const reply = (message: TaskReply): void => port.postMessage(message);
   port.on('message', async ({ name, input, cancelled }: TaskRequest) => {
     let advancedBytes = 0;
@@ -47,7 +44,7 @@ export function serveTasks(port: MessagePort, catalog: TaskCatalog): void {
       },
     };
     try {
-      const result = await (await catalog[name]()).run(input as never, context);
+      const result = await (await findTask(name)).run(input as never, context);
       reply({ advancedBytes });
       reply({ result });
     } catch (error) {
