@@ -158,3 +158,8 @@ t.test('bad input names its place and cause', async (t) => {
   ];
   for (const [name, contents, options, message] of cases) await t.rejects(read(fileOf(name, contents), options), refusal(message), String(message));
 });
+
+t.test('pairs with a separator after each count are refused, and a key with no count makes no cell', async (t) => {
+  await t.rejects(pairsOf('a', 'a\t12\t\nb\t3\t\n', { format: 'pairs' }), refusal(/a:1: the line ends in "\\t" after a number/));
+  t.strictSame(await pairsOf('a', 'a\t1\n7\t\nb\tc\t\n', { format: 'pairs' }), [['a', 1]]);
+});

@@ -23,7 +23,7 @@ abstract class KeyCountScanner implements Scanner {
   protected countStart = 0;
   protected countEnd = 0;
   /** The reason to give for a line that `split` turns down. */
-  protected abstract readonly expectation: string;
+  protected abstract expectation: string;
 
   protected abstract split(window: TextWindow, start: number, end: number): boolean;
 
@@ -55,28 +55,43 @@ abstract class KeyCountScanner implements Scanner {
 
 /** Split at the last separator, so that a key may hold anything. */
 export class PairScanner extends KeyCountScanner {
-  protected readonly expectation: string;
+  protected expectation = '';
   private readonly separator: Buffer;
 
   constructor({ separator }: Part) {
     super();
     this.separator = Buffer.from(separator);
-    this.expectation = `the line has no ${shown(separator)} between key and count. Name the separator with --sep`;
   }
 
   protected split({ bytes }: TextWindow, start: number, end: number): boolean {
+    const at = this.lastSeparator(bytes, start, end);
+    this.keyStart = start;
+    this.keyEnd = at;
+    this.countStart = at + this.separator.length;
+    this.countEnd = end;
+    if (at >= start && (this.countStart < end || !this.endsInCount(bytes, start, at))) return true;
+    const separator = shown(this.separator.toString());
+    this.expectation = at < start
+      ? `the line has no ${separator} between key and count. Name the separator with --sep`
+      : `the line ends in ${separator} after a number, which could be its count or a part of its key. Remove it, or use --format tsv`;
+    return false;
+  }
+
+  private lastSeparator(bytes: Buffer, start: number, end: number): number {
     const { separator } = this;
-    for (let at = end - separator.length; at >= start; at--) {
+    let at = end - separator.length;
+    for (; at >= start; at--) {
       let matched = 0;
       while (matched < separator.length && bytes[at + matched] === separator[matched]) matched++;
-      if (matched < separator.length) continue;
-      this.keyStart = start;
-      this.keyEnd = at;
-      this.countStart = at + matched;
-      this.countEnd = end;
-      return true;
+      if (matched === separator.length) break;
     }
-    return false;
+    return at;
+  }
+
+  /** With a separator after each count, every line would pass for a key with an empty count, and nothing would be loaded. */
+  private endsInCount(bytes: Buffer, start: number, end: number): boolean {
+    const pieces = bytes.toString('utf8', start, end).split(this.separator.toString());
+    return /^[-+]?[\d.]+$/.test(pieces.slice(1).findLast((piece) => piece !== '') ?? '');
   }
 }
 
