@@ -27,6 +27,16 @@ const MAX_SIGNED_64_DIGITS = 19;
 
 /** Reads `+4`, `12.0`, `.5` or `1.2E3` as units. No float touches the value. */
 export function parseUnits(text: string, scale: number): Integer | DecimalProblem {
+  const units = parseDigits(text, scale, MAX_SIGNED_64_DIGITS);
+  return typeof units === 'string' || fitsSigned64(units) ? units : 'range';
+}
+
+/** As `parseUnits`, for what may be a sum: digits that are written out have no limit. An exponent has, or `1e999999999` would fill the memory. */
+export function parseSum(text: string, scale: number): Integer | DecimalProblem {
+  return parseDigits(text, scale, Math.max(MAX_SIGNED_64_DIGITS, text.length + scale));
+}
+
+function parseDigits(text: string, scale: number, mostDigits: number): Integer | DecimalProblem {
   const match = DECIMAL.exec(text);
   if (!match) return 'syntax';
   const [, sign, whole, fraction = '', exponent = '0'] = match;
@@ -36,9 +46,8 @@ export function parseUnits(text: string, scale: number): Integer | DecimalProble
   if (significant === 0) return 0;
   const zeros = digits.length - significant + Number(exponent) + scale - fraction.length;
   if (zeros < 0) return 'places';
-  if (significant + zeros > MAX_SIGNED_64_DIGITS) return 'range';
-  const units = narrow(BigInt(sign + digits.slice(0, significant) + '0'.repeat(zeros)));
-  return fitsSigned64(units) ? units : 'range';
+  if (significant + zeros > mostDigits) return 'range';
+  return narrow(BigInt(sign + digits.slice(0, significant) + '0'.repeat(zeros)));
 }
 
 /** Exact decimal text with `scale` places. */

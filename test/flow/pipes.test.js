@@ -5,7 +5,7 @@ import t from 'tap';
 import {
   fileSink, fileSource, formatReport, jobSource, LocalConnector, memorySink, memorySource, parseDriverOptions, pipe, runPipe, SparkConnector, tableSink,
 } from '../../dist/flow.js';
-import { folderFor, sorted } from './helpers.js';
+import { cellsIn, folderFor, sorted } from './helpers.js';
 
 const HITS = [{ page: '/a', bytes: 10 }, { page: '/b', bytes: 5 }, { page: '/a', bytes: null }, { page: '/a', bytes: 7 }];
 
@@ -44,6 +44,30 @@ t.test('sums are exact, and keys keep their types', async (t) => {
   t.strictSame((await runPipe((all) => all.groupBy(['key']).count(), keys)).map(Object.values), [[1, 2], ['1', 1], [null, 1], ['null', 1], [true, 1], ['__proto__', 1], [0, 2],
     ['\ud83d', 1], ['\ufffd', 1], [2n ** 60n, 1], [false, 1]]);
   await t.rejects(runPipe((all) => all.groupBy(['key']).count(), [{ key: {} }]), { message: /a key must be text/ });
+});
+
+t.test('equal numbers are one key, past 2^53 too', async (t) => {
+  const keys = [2 ** 53, 2n ** 53n, -(2 ** 70), -(2n ** 70n), 2n ** 53n + 1n, 0.5, Infinity].map((key) => ({ key }));
+  const counts = await runPipe((all) => all.groupBy(['key']).count(), keys, { properties: { 'sumstone.reducers': 5 } });
+  t.strictSame(new Map(counts.map(Object.values)), new Map([[2n ** 53n, 2], [-(2n ** 70n), 2], [2n ** 53n + 1n, 1], [0.5, 1], [Infinity, 1]]));
+});
+
+t.test('sums past 64 bits reach tables and further groups, however they are divided', async (t) => {
+  const at = folderFor(t);
+  const most = 2n ** 63n - 1n;
+  const load = async (table, records, tail, options) => {
+    const sinks = { in: tableSink(at('store'), table, { row: 'key', value: 'v', ...options }) };
+    await new LocalConnector({ properties: { 'sumstone.memory': '1m' } }).connect({ in: memorySource(records) }, sinks, [tail]).run({ id: table });
+    return (await cellsIn(at('store'), table))[table][0][2];
+  };
+  const sum = (input, options) => input.groupBy(['key']).sum(['v'], options);
+  const large = [{ key: 'a', v: most }, { key: 'a', v: most }];
+  t.equal(await load('direct', large, sum(pipe('in'))), 2n * most);
+  t.equal(await load('twice', large, sum(sum(pipe('in')))), 2n * most);
+  t.equal(await load('scaled', large, sum(sum(pipe('in'), { scale: 2 }), { scale: 2 }), { scale: 3 }), `${2n * most}.000`);
+  await t.rejects(load('exponent', [{ key: 'a', v: '1e999999999' }], sum(pipe('in'))), { code: 'FLOW_FAILED', message: /exponent is too large/ });
+  const between = Array.from({ length: 5000 }, (_, index) => ({ key: `k${index}`, v: 1 }));
+  t.equal(await load('halves', [{ key: 'a', v: 0.5 }, ...between, { key: 'a', v: 0.5 }], sum(pipe('in'), { scale: 1 })), 1);
 });
 
 function joinModel(left, right, join) {

@@ -33,7 +33,9 @@ function addsUp({ operation }: Pipe, group: GroupOperation): boolean {
   const { row, qualifier, values, put } = operation.tap.mapping;
   const isKey = (field: string): boolean => group.keys.includes(field);
   const isSum = (field: string | undefined): boolean => field !== undefined && !isKey(field);
-  return !put && row.every(isKey) && (qualifier === undefined || isKey(qualifier)) && values.every(({ field }) => isSum(field));
+  // Halves that add up to a whole would be refused or not, as the tasks happened to divide them.
+  const holdsEveryPlace = group.scale <= (operation.tap.scale ?? 0);
+  return !put && holdsEveryPlace && row.every(isKey) && (qualifier === undefined || isKey(qualifier)) && values.every(({ field }) => isSum(field));
 }
 
 /** The user's rules run first, so that the assertions that they add obey the levels too. */

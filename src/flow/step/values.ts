@@ -1,31 +1,33 @@
 // Checks of the values that user code puts in records, at the places where the engine depends on them.
 import { describe } from '../../base/options.js';
-import { fitsSigned64, narrow, parseUnits, type Integer } from '../../cell/amount.js';
+import { narrow, parseSum, type Integer } from '../../cell/amount.js';
 import type { KeyValue } from '../shuffle/entries.js';
 
 /** What is wrong with a record. Whoever catches it adds the step, the record and its origin. */
 export class RecordProblem extends Error {}
 
-/** 1n and 1 are one key, as are -0 and 0. */
+const isUnsafeInteger = (value: unknown): boolean => Number.isInteger(value) && !Number.isSafeInteger(value);
+
+/** Equal numbers are one key: 1n and 1, -0 and 0, 2 ** 53 and 2n ** 53n. */
 export function toKey(value: unknown, field: string): KeyValue {
   if (typeof value === 'string' || typeof value === 'boolean' || value === null) return value;
-  if (typeof value === 'number' && !Number.isNaN(value)) return value + 0;
+  if (typeof value === 'number' && !Number.isNaN(value)) return isUnsafeInteger(value) ? BigInt(value) : value + 0;
   if (typeof value === 'bigint') return narrow(value);
   throw new RecordProblem(`the key field ${describe(field)} is ${describe(value)}, but a key must be text, a number, a boolean or null`);
 }
 
-/** An amount in units of 10^-scale. Null and empty text add nothing. */
+/** An amount in units of 10^-scale, of any size, since it may be a group's sum. Null and empty text add nothing. */
 export function toUnits(value: unknown, field: string, scale: number): Integer | null {
   if (scale === 0 && Number.isSafeInteger(value)) return value as number;
   if (value === null || value === '') return null;
-  if (scale === 0 && typeof value === 'bigint' && fitsSigned64(value)) return narrow(value);
-  const rounded = typeof value === 'number' && Number.isInteger(value) && !Number.isSafeInteger(value);
-  const units = !rounded && ['string', 'number', 'bigint'].includes(typeof value) ? parseUnits(String(value), scale) : 'syntax';
+  if (scale === 0 && typeof value === 'bigint') return narrow(value);
+  const rounded = isUnsafeInteger(value);
+  const units = !rounded && ['string', 'number', 'bigint'].includes(typeof value) ? parseSum(String(value), scale) : 'syntax';
   if (typeof units !== 'string') return units;
   const reasons = {
     syntax: rounded ? 'which a double may have rounded. Use a bigint' : 'not a number',
     places: `which has more than ${scale} decimal places. Round it, or give a larger scale`,
-    range: 'which lies outside signed 64 bits',
+    range: 'whose exponent is too large. Write its digits out',
   };
   throw new RecordProblem(`the field ${describe(field)} is ${describe(value)}, ${reasons[units]}`);
 }
