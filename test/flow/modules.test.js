@@ -107,6 +107,16 @@ t.test('tables and SQL as sources', async (t) => {
   t.strictSame(await read(sqlSource(files, query, { fields: ['key', 'n'] })), [{ key: 'x', n: 9007199254740994n }, { key: 'y', n: 2 }]);
   await t.rejects(read(sqlSource(files, 'SELECT nothing FROM events', { fields: ['key'] })), { code: 'BAD_QUERY' });
   await t.rejects(read(sqlSource(files, query, { fields: ['count'] })), { code: 'BAD_QUERY', message: /no column 'count'/ });
+
+  for (const byte of [0xfe, 0xff]) await store.table('rows').increment(Buffer.of(byte), 'c:n', byte);
+  await store.table('columns').increment('\ufffd', Buffer.from('c:\xff', 'latin1'), 1);
+  await store.table('columns').increment('\ufffd', 'd:\ufffd', 1);
+  await t.rejects(read(tableSource(store, 'rows')), { code: 'BAD_INPUT', message: /'rows', the row 0xfe is not UTF-8/ });
+  await t.rejects(read(tableSource(store, 'columns')), { code: 'BAD_INPUT', message: /the column 0x633aff of the row/ });
+  t.match(await read(tableSource(store, 'columns', { columns: ['d'] })), [{ row: '\ufffd', column: 'd:\ufffd' }]);
+  const bytes = sqlSource(store, 'SELECT row, value FROM "rows"', { fields: ['row', 'value'] });
+  await connector.connect({ in: bytes }, { in: tableSink(store, 'copy', { row: 'row', value: 'value' }) }, [pipe('in')]).run({ id: 'c' });
+  t.strictSame([0xfe, 0xff].map((byte) => store.table('copy').counter(Buffer.of(byte), 'c:value')), [0xfe, 0xff]);
 });
 
 const ENDLESS = `import { fileSink, memorySource, pipe } from 'sumstone/flow';
