@@ -95,6 +95,23 @@ t.test('joins agree with nested loops', async (t) => {
   t.pass('60 random joins');
 });
 
+t.test('joins and sinks carry plain data, and refuse all else by its field', async (t) => {
+  const at = folderFor(t);
+  const join = (a) => joinFlow([{ a, key: 1 }], [{ id: 1, b: 2 }], 'inner');
+  const plain = { list: [1n, null, new Date(5)], map: new Map([['k', new Set([/x/])]]), bytes: Buffer.of(255) };
+  const flow = join(plain);
+  await flow.run();
+  t.strictSame(flow.out.records, [{ a: plain, key: 1, b: 2 }]);
+  const foreign = [[new URL('file:///a'), 'an instance of URL'], [() => 1, 'a function'], [[new Map([[1, Symbol()]])], 'a symbol'], [{ in: new (class Money {})() }, 'an instance of Money']];
+  for (const [a, what] of foreign) {
+    const refusal = { code: 'FLOW_FAILED', message: new RegExp(`^Step 1 .*the field 'a' holds ${what},.*record 1 of the source`, 's') };
+    await t.rejects(join(a).run(), refusal);
+    for (const sink of [memorySink(), fileSink(at('out.jsonl'))]) {
+      await t.rejects(new LocalConnector().connect({ in: memorySource([{ a }]) }, { in: sink }, [pipe('in')]).run(), refusal);
+    }
+  }
+});
+
 t.test('groups and joins spill, hot keys too, and leave no file', async (t) => {
   const at = folderFor(t);
   const properties = { 'sumstone.memory': '1m', 'sumstone.tmp': at() };

@@ -2,6 +2,7 @@
 import { describe } from '../../base/options.js';
 import { toJson } from '../../export/text.js';
 import type { FlowRecord } from '../operations.js';
+import { plainData } from './plain-data.js';
 import { RecordProblem } from './values.js';
 
 export const LINE_FORMATS = ['csv', 'tsv', 'jsonl'] as const;
@@ -37,7 +38,7 @@ export function lineWriter(format: LineFormat, fields: readonly string[]): LineW
     header: isJson ? '' : `${fields.map(encode).join(separator)}\n`,
     line(record) {
       let line = '';
-      for (let index = 0; index < fields.length; index++) line += befores[index] + encode(record[fields[index]]);
+      for (let index = 0; index < fields.length; index++) line += befores[index] + encode(plainData(record[fields[index]], fields[index]));
       return isJson ? `{${line}}\n` : `${line}\n`;
     },
   };

@@ -6,6 +6,7 @@ import { EntryWriter, ORIGIN_WIDTH, type EntryShape } from '../shuffle/entries.j
 import { joinBlocks } from '../shuffle/join.js';
 import type { Block } from '../shuffle/spool.js';
 import { sumBlocks, Totals } from '../shuffle/totals.js';
+import { plainData } from './plain-data.js';
 import type { Outlet, StepRun } from './step-run.js';
 import { toKey, toUnits } from './values.js';
 
@@ -31,7 +32,8 @@ export function joinOutlet(run: StepRun, pipe: Pipe, side: number): Outlet {
   return {
     receive(record) {
       for (let index = 0; index < fields.length; index++) {
-        entry[index] = index < keyWidth ? toKey(record[fields[index]], fields[index]) : record[fields[index]];
+        const field = fields[index];
+        entry[index] = index < keyWidth ? toKey(record[field], field) : plainData(record[field], field);
       }
       run.stampOrigin(entry, fields.length);
       writer.add(entry, 0);

@@ -12,6 +12,7 @@ import type { FlowRecord } from '../operations.js';
 import type { Pipe } from '../pipe.js';
 import type { CellMapping, FileSink, Sink } from '../sinks.js';
 import { lineWriter } from './lines.js';
+import { plainData } from './plain-data.js';
 import type { Outlet, StepRun } from './step-run.js';
 import { RecordProblem, toKey, toUnits } from './values.js';
 
@@ -56,7 +57,7 @@ function memoryOutlet(run: StepRun, pipe: Pipe): Outlet {
     receive(record) {
       // A copy of the declared fields, as a function may have added others, or may use its object again.
       const copy: FlowRecord = {};
-      for (const field of pipe.fields) copy[field] = record[field];
+      for (const field of pipe.fields) copy[field] = plainData(record[field], field);
       if (records.push(copy) === BLOCK_RECORDS) flush();
     },
     drain: (isLast) => void (isLast && records.length > 0 && flush()),
