@@ -5,7 +5,6 @@
 //
 // @duckdb/node-api is looked for in the project, and in the folder that SUMSTONE_PEERS names.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { appendFileSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
@@ -13,6 +12,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { gzipSync } from 'node:zlib';
+import { runNode } from './support.js';
 
 const { values: settings, positionals: chosen } = parseArgs({
   allowPositionals: true,
@@ -81,11 +81,9 @@ const output = join(scratch, 'output');
 
 /** Both sides run as a process of their own, so both pay for starting Node. */
 function timeNode(args) {
-  const start = performance.now();
-  const printed = execFileSync(process.execPath, args, { encoding: 'utf8' });
-  const seconds = (performance.now() - start) / 1000;
+  const { seconds, peakMegabytes, stdout: printed } = runNode(args);
   rmSync(output, { recursive: true, force: true });
-  return { seconds, printed };
+  return { seconds, peakMegabytes, printed };
 }
 
 function timeDuckDb(file, ...statements) {
@@ -122,9 +120,11 @@ function medianSeconds(run) {
 function measure(name) {
   const { options = [], source } = FORMATS[name];
   const file = writeInput(name);
+  let mostMegabytes = 0;
   const ours = medianSeconds(() => {
-    const { seconds, printed } = timeNode([join(PROJECT, 'dist/cli.js'), 'load', output, 'pages', file, '--json', ...options]);
+    const { seconds, peakMegabytes, printed } = timeNode([join(PROJECT, 'dist/cli.js'), 'load', output, 'pages', file, '--json', ...options]);
     assert.equal(JSON.parse(printed).total, total);
+    mostMegabytes = Math.max(mostMegabytes, peakMegabytes);
     return seconds;
   });
   const theirs = duckDb && source && medianSeconds(() => {
@@ -135,11 +135,11 @@ function measure(name) {
   });
   const megabytes = Math.round(statSync(file).size / 1e6);
   rmSync(file);
-  return [name, megabytes, ours.toFixed(2), theirs ? theirs.toFixed(2) : '', theirs ? (ours / theirs).toFixed(2) : ''];
+  return [name, megabytes, mostMegabytes, ours.toFixed(2), theirs ? theirs.toFixed(2) : '', theirs ? (ours / theirs).toFixed(2) : ''];
 }
 
 console.log(`${RECORDS} records${duckDb ? '' : ' (DuckDB was not found, so there is no peer and no Parquet)'}\n`);
-console.log('| Format | MB | Sumstone, s | DuckDB, s | Sumstone / DuckDB |\n|---|---|---|---|---|');
+console.log('| Format | File, MB | Peak memory, MB | Sumstone, s | DuckDB, s | Sumstone / DuckDB |\n|---|---|---|---|---|---|');
 for (const name of chosen.length > 0 ? chosen : Object.keys(FORMATS)) {
   assert.ok(Object.hasOwn(FORMATS, name), `The formats are ${Object.keys(FORMATS).join(', ')}.`);
   if (duckDb || !FORMATS[name].codec) console.log(`| ${measure(name).join(' | ')} |`);

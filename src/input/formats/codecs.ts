@@ -30,20 +30,43 @@ function zlibCodec(whole: typeof unzipSync, stream: (options: { chunkSize: numbe
   };
 }
 
+function* untilDamage(pieces: Iterable<Uint8Array>): Generator<Uint8Array> {
+  let emptyPieces = 0;
+  for (const piece of pieces) {
+    emptyPieces = piece.length === 0 ? emptyPieces + 1 : 0;
+    if (emptyPieces > MOST_EMPTY_PIECES) throw new RangeError('the zstd data is damaged');
+    yield piece;
+    release(piece);
+  }
+}
+
+/** zstddec frees its megabytes of state only at the end of its input. So a reader that stops early ends the input instead. */
+function* neverCutShort(input: Iterable<Uint8Array>, decode: (wanted: Iterable<Uint8Array>) => Iterator<Uint8Array>): Generator<Uint8Array> {
+  let isWanted = true;
+  const pieces = decode((function* (): Generator<Uint8Array> {
+    for (const piece of input) {
+      if (!isWanted) return;
+      yield piece;
+    }
+  })());
+  try {
+    for (let next = pieces.next(); !next.done; next = pieces.next()) yield next.value;
+  } finally {
+    isWanted = false;
+    try {
+      while (!pieces.next().done);
+    } catch {
+      // It complains of the early end, once it has freed everything.
+    }
+  }
+}
+
 async function zstdCodec(): Promise<Codec> {
   const decoder = new (await import('zstddec/stream')).ZSTDDecoder();
   await decoder.init();
   return {
     whole: (input, lengthBytes) => decoder.decode(input, Math.max(lengthBytes, 1)),
-    *inPieces(input) {
-      let emptyPieces = 0;
-      for (const piece of decoder.decodeStreaming(input)) {
-        emptyPieces = piece.length === 0 ? emptyPieces + 1 : 0;
-        if (emptyPieces > MOST_EMPTY_PIECES) throw new RangeError('the zstd data is damaged');
-        yield piece;
-        release(piece);
-      }
-    },
+    inPieces: (input) => neverCutShort(input, (wanted) => untilDamage(decoder.decodeStreaming(wanted))),
   };
 }
 

@@ -53,6 +53,11 @@ export class ColumnReader {
     return count;
   }
 
+  /** Unpacks the open page to its end, where a codec has its own checksum. */
+  async finishPage(): Promise<void> {
+    while (this.page?.rest && !(await this.page.rest.next()).done);
+  }
+
   /** Stops the unpacking of a page that was not read to its end. */
   async close(): Promise<void> {
     await this.page?.rest?.return?.();
@@ -81,7 +86,7 @@ export class ColumnReader {
   }
 
   private async readPage(): Promise<void> {
-    await this.close();
+    await this.finishPage();
     const page = (this.page = this.pages.next());
     const { data_page_header: first, data_page_header_v2: second, dictionary_page_header: dictionary } = page.header;
     if (this.field.element.type === 'BOOLEAN') page.bytes = await extended(page.bytes, page, page.header.uncompressed_page_size + 1);

@@ -81,6 +81,7 @@ async function* groupBatches(group: RowGroup, wanted: WantedColumn[], batch: Rec
     for (const { reader, column } of wanted) reader.fill(column, batch.count);
     yield batch;
   }
+  for (const { reader } of wanted) await reader.finishPage();
 }
 
 /** Decodes only the wanted columns. The checksum is of all the split's bytes, and keeps pace with the rows. */
