@@ -91,11 +91,17 @@ function leaveIdle(worker: Worker): void {
 
 function becomeIdle(worker: Worker): void {
   worker.unref();
-  const retire = (): void => {
-    leaveIdle(worker);
-    void worker.terminate();
-  };
-  idleWorkers.set(worker, setTimeout(retire, IDLE_MILLISECONDS).unref());
+  idleWorkers.set(worker, setTimeout(() => void retire(worker), IDLE_MILLISECONDS).unref());
+}
+
+function retire(worker: Worker): Promise<unknown> {
+  leaveIdle(worker);
+  return worker.terminate();
+}
+
+/** The one sure way to free what their tasks left behind, since nothing can make another thread collect its garbage. */
+export async function retireIdleWorkers(): Promise<void> {
+  await Promise.all([...idleWorkers.keys()].map(retire));
 }
 
 /** Starts workers ahead of a job, so that they boot while it is being planned. */

@@ -1,5 +1,5 @@
 // Reads input files into sorted runs, on all cores.
-import { runTasks, threadsFor } from '../base/threads.js';
+import { retireIdleWorkers, runTasks, threadsFor } from '../base/threads.js';
 import { type InputPlan, readInput, type ReadSummary, weightOfInput } from '../input/index.js';
 import { Exchange, redivide, sizeOfPages } from '../spill/exchange.js';
 import { MAX_SORT_BYTES, type SorterOptions } from '../spill/sorter.js';
@@ -8,21 +8,26 @@ import { sortTask, takeOverTask } from './sort-task.js';
 import type { Workspace } from './source.js';
 
 const LEAST_BYTES_PER_THREAD = 2 << 20;
-/** An input of this many budgets needs a long merge while the sort's memory is still in use, so the sort leaves it a share. */
+/**
+ * An input of this many budgets may need a long merge, which should not come on top of the sort's memory. So that memory
+ * is not shared, and goes with the workers. The sort gets only a share, which leaves room for the garbage of a long run.
+ */
 const LARGE_INPUT_BUDGETS = 4;
 const LARGE_INPUT_SHARE = 3 / 4;
 
 export async function sortInput(plan: InputPlan, label: Label, workspace: Workspace): Promise<{ runs: WrittenFile[][]; summary: ReadSummary }> {
   const { folder, signal, onProgress } = workspace;
   const budgetBytes = Math.min(workspace.memoryBytes, MAX_SORT_BYTES);
-  const memoryBytes = weightOfInput(plan) > LARGE_INPUT_BUDGETS * budgetBytes ? LARGE_INPUT_SHARE * budgetBytes : budgetBytes;
+  const isLarge = weightOfInput(plan) > LARGE_INPUT_BUDGETS * budgetBytes;
+  const memoryBytes = isLarge ? LARGE_INPUT_SHARE * budgetBytes : budgetBytes;
   const sorterFor = (threads: number): SorterOptions => ({ folder, label, memoryBytes: memoryBytes / threads });
   const exchange = new Exchange();
   try {
     const { results, summary } = await readInput(plan, sortTask, (share, count) => {
       const sorter = sorterFor(count);
-      return { share, sorter: { ...sorter, exchange: exchange.slotFor(share.index, count, sorter.memoryBytes) } };
+      return { share, sorter: { ...sorter, exchange: isLarge ? undefined : exchange.slotFor(share.index, count, sorter.memoryBytes) } };
     }, { signal, onProgress });
+    if (isLarge && results.some(({ runs }) => runs.length > 1)) await retireIdleWorkers();
     const held = results.flatMap((result) => result.held ?? []);
     if (held.length > 0) {
       const threads = Math.max(held.length, threadsFor(sizeOfPages(held.flatMap(({ partitions }) => partitions.flat())), LEAST_BYTES_PER_THREAD));
