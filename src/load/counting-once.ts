@@ -11,47 +11,77 @@ import { shortHash } from './settle.js';
 import type { LoadSource } from './source.js';
 
 /** Either the earlier load that this one repeats, or the id and the files to read. */
-export type Admission = { repeats: LoadEntry } | { id: string; files: InputFile[] };
+export type Admission = { repeats: LoadEntry } | { id: string; files: InputFile[]; gonePaths: string[] };
+
+/** An input, and each time that the tables took it. */
+interface Candidate {
+  file: InputFile;
+  taken: TakenFile[];
+  /** Those of `taken` that had it as it is now. */
+  untouched: TakenFile[];
+}
 
 /** Decides what can be decided before anything is read. */
 export async function admit(ledger: Ledger, source: LoadSource, intent: LoadIntent): Promise<Admission> {
-  const { id, again } = intent;
+  const { id } = intent;
   const known = id === undefined ? undefined : ledger.withId(id);
-  const files: InputFile[] = [];
+  const candidates: Candidate[] = [];
+  for (const file of source.files) candidates.push(await lookUp(ledger, file, source.tables));
+  // A new id for files that only ever repeated a load says that they are new data, as it does for any copy.
+  const takesAll = intent.again || (id !== undefined && candidates.every(({ untouched }) => untouched.length > 0 && untouched.every(isOfRepeat)));
+  const wanted: Candidate[] = [];
   let lastSkipped: (TakenFile & { file: InputFile }) | undefined;
-  let ownFileCount = 0;
-  for (const file of source.files) {
-    const taken = file.isStream ? [] : ledger.atPath(file.realPath, source.tables);
-    const untouched: TakenFile[] = [];
-    for (const each of taken) if (await isUntouched(file, each.input)) untouched.push(each);
-    const isOwn = untouched.some(({ load }) => load === known);
-    if (isOwn) ownFileCount++;
-    if (isOwn || again || untouched.length === 0) {
+  for (const candidate of candidates) {
+    const { file, taken, untouched } = candidate;
+    if (takesAll || untouched.length === 0 || untouched.some(({ load }) => load === known)) {
       if (id === undefined && taken.length > 0) throw ambiguous(intent, `${file.path} has been rewritten since ${showLoad(taken.at(-1)!.load)} took it.`, taken.at(-1)!.load);
-      files.push(file);
+      wanted.push(candidate);
       continue;
     }
-    const alike = untouched.findLast(({ load }) => hasSameMapping(load, source));
+    const alike = untouched.findLast((each) => hasSameMapping(each, source));
     if (!alike) throw otherMapping(intent, file, untouched.at(-1)!.load, source);
     lastSkipped = { ...alike, file };
   }
-  if (known && ownFileCount === files.length && isRepeatByFiles(known, files, source, intent)) return { repeats: known };
-  if (lastSkipped && files.length === 0) {
+  // A replacement is always read, since what it corrects may be a flow's code.
+  if (known && !intent.replace && isRepeatByFiles(known, wanted, source)) return { repeats: known };
+  if (lastSkipped && wanted.length === 0) {
     if (id === undefined) return { repeats: lastSkipped.load };
     const found = `Every input is already counted: ${lastSkipped.file.path} by ${showLoad(lastSkipped.load)}.`;
     throw conflict(intent, found, choices.nothing(), choices.again(known ? undefined : id));
   }
-  if (id === undefined) refuseReplacedParts(ledger, source, files, intent);
-  return { id: id ?? idOf(files, source), files };
+  const files = wanted.map(({ file }) => file);
+  const gone = goneFromFolders(ledger, source.tables, files);
+  if (id === undefined && gone.length > 0) throw replacedPart(intent, gone.at(-1)!);
+  return { id: id ?? idOf(files, source), files, gonePaths: [...new Set(gone.map(({ input }) => input.realPath))] };
 }
 
-/** A replacement is always read, since an option that is not part of the mapping may be what it corrects. */
-function isRepeatByFiles(known: LoadEntry, files: InputFile[], source: LoadSource, { replace }: LoadIntent): boolean {
-  return !replace && files.length > 0 && files.length === known.inputs.length && known.badRecords === 0 && hasSameMapping(known, source);
+async function lookUp(ledger: Ledger, file: InputFile, tables: string[]): Promise<Candidate> {
+  const taken = file.isStream ? [] : ledger.atPath(file.realPath, tables);
+  const untouched: TakenFile[] = [];
+  for (const each of taken) if (await isUntouched(file, each.input)) untouched.push(each);
+  return { file, taken, untouched };
 }
 
-function hasSameMapping(load: LoadEntry, { mapping, tables }: LoadSource): boolean {
-  return JSON.stringify([load.mapping, load.tables]) === JSON.stringify([mapping, tables]);
+function isOfRepeat({ load, reading }: TakenFile): boolean {
+  return reading !== load;
+}
+
+/** Whether the load, or one repeat of it, read just these files, and in the same way. */
+function isRepeatByFiles(known: LoadEntry, wanted: Candidate[], source: LoadSource): boolean {
+  const settings = settingsOf(source);
+  return settings !== undefined && wanted.length > 0 && wanted[0].untouched.some((first) => {
+    const { load, reading } = first;
+    const isReadAlike = load === known && reading.settings === settings && reading.badRecords === 0 && hasSameMapping(first, source);
+    return isReadAlike && reading.inputs.length === wanted.length && wanted.every(({ untouched }) => untouched.some((each) => each.reading === reading));
+  });
+}
+
+export function settingsOf({ settings }: LoadSource): string | undefined {
+  return settings === undefined ? undefined : shortHash(settings);
+}
+
+function hasSameMapping({ load, reading }: TakenFile, { mapping, tables }: LoadSource): boolean {
+  return JSON.stringify([reading.mapping, load.tables]) === JSON.stringify([mapping, tables]);
 }
 
 /** A file's time can be set back, as `cp -p` does. If its inode has changed since, only its bytes can tell. */
@@ -81,11 +111,14 @@ async function checksumOf(path: string): Promise<number> {
 }
 
 /** A job that is run again writes parts with new names, and removes the old. */
-function refuseReplacedParts(ledger: Ledger, { tables }: LoadSource, files: InputFile[], intent: LoadIntent): void {
-  for (const folder of new Set(files.flatMap((file) => file.folder ?? []))) {
-    const gone = ledger.inFolder(folder, tables).findLast(({ input }) => !existsSync(input.realPath));
-    if (gone) throw ambiguous(intent, `${folder} has new parts in place of ${basename(gone.input.realPath)}, which ${showLoad(gone.load)} took.`, gone.load);
-  }
+function goneFromFolders(ledger: Ledger, tables: string[], files: InputFile[]): TakenFile[] {
+  const present = new Set(files.map(({ realPath }) => realPath));
+  const expected = [...new Set(files.flatMap((file) => file.folder ?? []))].flatMap((folder) => ledger.inFolder(folder, tables));
+  return expected.filter(({ input: { realPath } }) => !present.has(realPath) && !existsSync(realPath));
+}
+
+function replacedPart(intent: LoadIntent, { input, load }: TakenFile): Error {
+  return ambiguous(intent, `${input.folder} has new parts in place of ${basename(input.realPath)}, which ${showLoad(load)} took.`, load);
 }
 
 /** Refuses a load without an id whose records the table already has from another path. */
@@ -100,15 +133,24 @@ export function refuseKnownRecords(ledger: Ledger, facts: { inputs: LedgerInput[
 }
 
 export function otherCounters(intent: LoadIntent, known: LoadEntry, tables: string[]): Error {
-  const difference = JSON.stringify(known.tables) === JSON.stringify(tables) ? 'other counters' : `table ${known.tables.map((name) => JSON.stringify(name)).join(', ')}`;
+  const difference = JSON.stringify(known.tables) === JSON.stringify(tables) ? 'other counters' : showTables(known.tables);
   return conflict(intent, `This id belongs to ${showLoad(known)}, which has ${difference}.`, choices.replace(known), choices.add());
+}
+
+function showTables(tables: string[]): string {
+  return `table ${tables.map((name) => JSON.stringify(name)).join(', ')}`;
 }
 
 function ambiguous(intent: LoadIntent, found: string, load: LoadEntry): Error {
   return conflict(intent, `${found} A rerun and a new day look alike, so this needs an id.`, choices.nothing(), choices.replace(load), choices.add());
 }
 
-function otherMapping(intent: LoadIntent, file: InputFile, load: LoadEntry, { mapping }: LoadSource): Error {
+function otherMapping(intent: LoadIntent, file: InputFile, load: LoadEntry, { mapping, tables }: LoadSource): Error {
+  const added = tables.filter((table) => !load.tables.includes(table));
+  if (added.length > 0) {
+    const found = `${file.path} was taken by ${showLoad(load)}, but not for ${showTables(added)}. To add just that, leave the other tables out.`;
+    return conflict(intent, found, choices.replace(load));
+  }
   const found = `${file.path} was taken by ${showLoad(load)} with other fields or columns: ${JSON.stringify(load.mapping)}, and now ${JSON.stringify(mapping)}.`;
   return conflict(intent, found, choices.replace(load), choices.again(intent.id));
 }

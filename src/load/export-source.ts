@@ -52,6 +52,7 @@ export function exportSource(table: string, files: InputFile[], read: ExportRead
     tables: [table],
     files,
     mapping: { exported: true, put },
+    settings: options.scale ?? null,
     async produce(taken, workspace): Promise<Produced> {
       const maker = new CellMaker(table, put, (family, scale) => chooseScale({ table, family }, { ...options, scale }, known));
       const tallies = taken.map((file) => ({ file, checksum: new Checksum(), records: 0 }));

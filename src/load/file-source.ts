@@ -1,6 +1,6 @@
 import { prepareWorkers, threadsFor } from '../base/threads.js';
 import type { JobOptions } from '../base/options.js';
-import { closeInputs, findInputs, givenMapping, type InputFile, type InputOptions, type InputPlan, planInput, previewInput, type ReadSummary } from '../input/index.js';
+import { closeInputs, findInputs, givenMapping, type InputFile, type InputOptions, type InputPlan, planInput, previewInput, type ReadSummary, type RecordOptions } from '../input/index.js';
 import { isExport } from './export-sniff.js';
 import { isPrepared, preparedSource } from './prepared-source.js';
 import { sortInput } from './sort-input.js';
@@ -13,6 +13,11 @@ const EARLY_BYTES_PER_THREAD = 4 << 20;
 
 export function producedFrom({ records, badRecords, checksums, sizes, recordCounts }: ReadSummary, assumed: string[]): Omit<Produced, 'outputs'> {
   return { records, badRecords, assumed, files: checksums.map((checksum, index) => ({ checksum, sizeBytes: sizes[index], records: recordCounts[index] })) };
+}
+
+/** The options by which one file can give other records. */
+export function readingSettings({ format, sep, escape, encoding, header }: Omit<RecordOptions, 'format'> & { format?: string }): unknown {
+  return { format, sep, escape, encoding, header };
 }
 
 /** The source for paths: text and Parquet in any format, or store files that `build` prepared. */
@@ -38,6 +43,7 @@ export async function pathSource(
     tables: [table],
     files,
     mapping: { ...wholePlan.mapping, family },
+    settings: [readingSettings(options), scale],
     preview: async () => ({ format: wholePlan.format, firstCells: await previewInput(wholePlan, PREVIEW_CELLS) }),
     async produce(taken, workspace) {
       const { runs, summary } = await sortInput(planOf(taken), { family, scale }, workspace);

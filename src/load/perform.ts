@@ -10,7 +10,7 @@ import { toFileInfo } from '../storefile/footer.js';
 import { syncFiles } from '../storefile/run-writer.js';
 import { judgeLoad, type LoadCommit, type LoadOutcome } from './commit.js';
 import type { LoadIntent } from './conflicts.js';
-import { admit, changedMillisecondsOf } from './counting-once.js';
+import { admit, changedMillisecondsOf, settingsOf } from './counting-once.js';
 import type { CommitOptions, Receipt } from './options.js';
 import { settleOutputs, summarize } from './settle.js';
 import type { LoadSource } from './source.js';
@@ -65,7 +65,7 @@ async function attemptLoad(host: LoadHost, source: LoadSource, intent: LoadInten
   const seenSerial = ledger.lastSerial;
   const admission = await admit(ledger, source, intent);
   if ('repeats' in admission) return receiptOf(admission.repeats, 'repeat', 0, []);
-  const { id, files } = admission;
+  const { id, files, gonePaths } = admission;
   const replaced = intent.replace && ledger.withId(id);
   if (replaced) requireUndoable(replaced, manifest, now);
   const changeTimes = files.map(changedMillisecondsOf);
@@ -79,7 +79,8 @@ async function attemptLoad(host: LoadHost, source: LoadSource, intent: LoadInten
       return { realPath, modifiedMilliseconds, isStream, folder, changedMilliseconds: changeTimes[index], ...produced.files[index] };
     });
     const { tables, mapping } = source;
-    const facts: LoadFacts = { id, tables, mapping, inputs, records: produced.records, badRecords: produced.badRecords, ...summarize(runs, tables) };
+    const { records, badRecords } = produced;
+    const facts: LoadFacts = { id, tables, mapping, settings: settingsOf(source), inputs, gonePaths, records, badRecords, ...summarize(runs, tables) };
     options.signal?.throwIfAborted();
     const outcome = await host.commit({ facts, intent, seenSerial, runs: runs.map((run) => ({ ...run, files: run.files.map(toFileInfo) })) }, staging);
     return outcome === 'stale' ? undefined : receiptOf(facts, outcome, source.files.length - files.length, produced.assumed);

@@ -57,6 +57,7 @@ export function preparedSource(table: string, files: InputFile[], options: Input
     tables: [table],
     files,
     mapping: { prepared: true, family: options.family },
+    settings: null,
     async produce(taken, workspace): Promise<Produced> {
       const full = taken.filter(({ sizeBytes }) => sizeBytes > 0);
       const copies = await takePrepared(table, full.map(({ path }) => path), workspace).finally(() => taken.forEach(refuseIfChanged));

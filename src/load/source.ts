@@ -35,6 +35,8 @@ export interface LoadSource {
   files: InputFile[];
   /** How records become cells, as plain data. Counting once compares it as JSON. */
   mapping: unknown;
+  /** Whatever else the cells depend on beside the files, as plain data. Without it a retry must be read to be known as one. */
+  settings?: unknown;
   /** Makes the cells of these files, which are those that the store does not have yet. It may be called again. */
   produce(files: InputFile[], workspace: Workspace): Promise<Produced>;
   /** For a dry run. */

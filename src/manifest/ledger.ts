@@ -1,4 +1,4 @@
-// The ledger: a frame for each load and unload, ever. It only grows, and the manifest says how much of it counts.
+// The ledger: a frame for each load, unload and repeat from other files, ever. It only grows, and the manifest says how much of it counts.
 import { join } from 'node:path';
 import { readNeededFile } from '../base/disk.js';
 import { damaged, StoreError } from '../base/errors.js';
@@ -23,15 +23,23 @@ export interface LedgerInput {
   folder?: string;
 }
 
-/** What is known of a load before it is committed. */
-export interface LoadFacts {
-  id: string;
-  tables: string[];
+/** Files that gave a load's counters, and how they were read. */
+export interface Reading {
   inputs: LedgerInput[];
   /** How records became cells, as plain data. Equal mappings give equal JSON. */
   mapping: unknown;
-  records: number;
+  /** A hash of whatever else the cells depend on, if that can be told. */
+  settings?: string;
   badRecords: number;
+  /** Files that the inputs' folders have lost since they were taken. This load's id has accounted for them. */
+  gonePaths?: string[];
+}
+
+/** What is known of a load before it is committed. */
+export interface LoadFacts extends Reading {
+  id: string;
+  tables: string[];
+  records: number;
   cells: number;
   /** The sum of its amounts, as units at `scale` in decimal text. */
   total: string;
@@ -50,7 +58,12 @@ export interface UnloadEntry extends LoadStamp {
   isReplacement: boolean;
 }
 
-export type LedgerEntry = LoadEntry | UnloadEntry;
+/** Other files that were given under a load's id and had its counters, as a rerun's have. */
+export interface RepeatEntry extends Reading, LoadStamp {
+  type: 'repeat';
+}
+
+export type LedgerEntry = LoadEntry | UnloadEntry | RepeatEntry;
 
 export function totalOf({ total, scale }: Pick<LoadEntry, 'total' | 'scale'>): Amount {
   return toAmount(narrow(BigInt(total)), scale);
@@ -66,7 +79,11 @@ export function encodeEntries(entries: LedgerEntry[], fileOffset: number): Buffe
 
 export interface TakenFile {
   load: LoadEntry;
+  /** The load itself, or a repeat of it. */
+  reading: Reading;
   input: LedgerInput;
+  /** The last load that found the file gone. */
+  missedBy?: LoadEntry;
 }
 
 /** The ledger in memory, with the look-ups that counting once needs. */
@@ -94,15 +111,20 @@ export class Ledger {
   }
 
   private add(entry: LedgerEntry): void {
-    if (entry.type === 'unload') {
-      this.unloads.set(entry.serial, entry);
-      return;
+    if (entry.type === 'unload') this.unloads.set(entry.serial, entry);
+    else if (entry.type === 'repeat') this.addReading(this.loads.findLast(({ serial }) => serial === entry.serial)!, entry);
+    else {
+      this.loads.push(entry);
+      this.byId.set(entry.id, entry);
+      addTo(this.byDigest, entry.digest, entry);
+      this.addReading(entry, entry);
     }
-    this.loads.push(entry);
-    this.byId.set(entry.id, entry);
-    addTo(this.byDigest, entry.digest, entry);
-    for (const input of entry.inputs) {
-      const taken = { load: entry, input };
+  }
+
+  private addReading(load: LoadEntry, reading: Reading): void {
+    for (const path of reading.gonePaths ?? []) for (const taken of this.atPath(path, load.tables)) taken.missedBy = load;
+    for (const input of reading.inputs) {
+      const taken = { load, reading, input };
       if (input.isStream) continue;
       addTo(this.byPath, input.realPath, taken);
       addTo(this.byChecksum, input.checksum, taken);
@@ -136,8 +158,9 @@ export class Ledger {
     return this.counting(this.byPath.get(realPath), tables);
   }
 
+  /** The files that the folder should still have. */
   inFolder(folder: string, tables: string[]): TakenFile[] {
-    return this.counting(this.byFolder.get(folder), tables);
+    return this.counting(this.byFolder.get(folder), tables).filter(({ missedBy }) => !missedBy || !this.counts(missedBy));
   }
 
   withChecksum(checksum: number, tables: string[]): TakenFile[] {

@@ -5,7 +5,7 @@ import { familyKey, type FamilyName, showFamily } from '../cell/family-options.j
 import type { LoadCommit } from '../load/commit.js';
 import { wrongScale } from '../load/target.js';
 import type { Histories } from '../manifest/history.js';
-import { type Ledger, type LedgerEntry, type LoadEntry, requireUndoable, whyNotUndoable } from '../manifest/ledger.js';
+import { type Ledger, type LedgerEntry, type LoadEntry, type RepeatEntry, requireUndoable, whyNotUndoable } from '../manifest/ledger.js';
 import { findFamily, findOrAddFamily, type Manifest } from '../manifest/manifest.js';
 
 export function addLoad(draft: Manifest, { facts, runs }: LoadCommit, time: number): LedgerEntry {
@@ -18,6 +18,11 @@ export function addLoad(draft: Manifest, { facts, runs }: LoadCommit, time: numb
     family.runs = [...family.runs, { id: randomName(), files: run.files, time, load }];
   }
   return { type: 'load', ...facts, ...load, families: runs.map(({ table, family }) => ({ table, family })) };
+}
+
+export function addRepeat(draft: Manifest, repeat: RepeatEntry): LedgerEntry {
+  draft.isBackup = false;
+  return repeat;
 }
 
 /** The run that holds the load gives way to its history, less the load. Compaction merges those runs again later. */

@@ -3,7 +3,7 @@ import { Slab } from '../base/bytes.js';
 import { DiskFile, ifFound, syncFolder } from '../base/disk.js';
 import type { JobOptions } from '../base/options.js';
 import type { FamilyName, FamilyOptions } from '../cell/family-options.js';
-import { judgeLoad, type LoadCommit, type LoadOutcome } from '../load/commit.js';
+import { entryOfRepeat, judgeLoad, type LoadCommit, type LoadOutcome } from '../load/commit.js';
 import { wrongScale } from '../load/target.js';
 import { syncNameOf } from '../manifest/folder.js';
 import { undoExpiredUntil } from '../manifest/history.js';
@@ -13,7 +13,7 @@ import { logPath } from '../memstore/log.js';
 import type { Contents } from '../read/contents.js';
 import { Catalog } from './catalog.js';
 import { Compactor } from './compactor.js';
-import { addExpiry, addLoad, refuseLosingUndo, removeLoad } from './edits.js';
+import { addExpiry, addLoad, addRepeat, refuseLosingUndo, removeLoad } from './edits.js';
 import type { Emit } from './events.js';
 import { clearLitter, namesInDoubt, neededNames, trimLedger } from './litter.js';
 import { LiveWrites } from './live-writes.js';
@@ -133,6 +133,8 @@ export class Writer {
     const outcome = await this.alone(async (time) => {
       signal?.throwIfAborted();
       const verdict = judgeLoad(contents.ledger, load);
+      const repeat = verdict === 'repeat' && entryOfRepeat(contents.ledger, load.facts, time);
+      if (repeat) await this.catalog.commit((draft) => ({ entries: [addRepeat(draft, repeat)] }));
       if (verdict === 'repeat' || verdict === 'stale') return verdict;
       const files = load.runs.flatMap((run) => run.files);
       // A writer that died in this commit may have moved some of the files, and then they have to be made again.

@@ -1,5 +1,5 @@
 // Each rule of docs/counting-once.md, through the command.
-import { appendFileSync, cpSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs';
+import { appendFileSync, cpSync, readdirSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { once } from 'node:events';
 import { open as openFile } from 'node:fs/promises';
 import { execFileSync } from 'node:child_process';
@@ -100,6 +100,54 @@ t.test('a job that always writes to out/ needs an id each day', async (t) => {
   rmSync(space.path('out'), { recursive: true });
   space.write({ 'out/part-00000-7f3a': 'z\t1\n' });
   refused(t, await space.run('load s t out'), 1, /new parts in place of/);
+});
+
+t.test('the parts of a rerun are known once it has been seen as a repeat', async (t) => {
+  const space = await loaded({ id: 'd1' });
+  const ledgerBytes = () => statSync(space.path(`s/${readdirSync(space.path('s')).find((name) => name.endsWith('.ledger'))}`)).size;
+  await space.withStore(async (store) => {
+    const load = (options) => store.table('t').load(space.path('out'), options);
+    rmSync(space.path('out'), { recursive: true });
+    space.write({ 'out/part-7f3a': 'a\t1\nb\t2\nc\t4\n' });
+    t.match(await load({ id: 'd1' }), { applied: false });
+    const before = ledgerBytes();
+    t.match([await load({ id: 'd1', replace: true }), await load(), ledgerBytes()], [{ applied: false }, { id: 'd1', applied: false }, before]);
+    t.match(await load({ id: 'copy', dryRun: true }), { dryRun: { wouldApply: true } });
+  });
+  space.write({ 'out/part-day2': 'y\t1\n' });
+  t.match(await space.json('load s t out --id d2'), { records: 1, skippedFiles: 1 });
+  space.write({ 'out/part-day3': 'z\t1\n' });
+  t.match(await space.json('load s t out'), { records: 1, skippedFiles: 2 });
+  t.strictSame(await space.totals(), { ...ONCE, y: 1, z: 1 });
+  await space.withStore(async (store) => {
+    await store.unload('d1');
+    t.match(await store.table('t').load(space.path('out')), { records: 3, skippedFiles: 2 });
+  });
+});
+
+t.test('an id accounts for the files that a folder has lost, until it is unloaded', async (t) => {
+  const space = await loaded();
+  await space.withStore(async (store) => {
+    const load = (options) => store.table('t').load(space.path('out'), options);
+    rmSync(space.path('out/part-00000'));
+    space.write({ 'out/part-00002': 'y\t1\n' });
+    await t.rejects(load(), /new parts in place of part-00000/);
+    await load({ id: 'd2' });
+    space.write({ 'out/part-00003': 'z\t1\n' });
+    t.match(await load(), { records: 1, skippedFiles: 2 });
+    await store.unload('d2');
+    await t.rejects(load(), /new parts in place of part-00000/);
+  });
+});
+
+t.test('a known id whose files are read in another way is not taken for a repeat', async (t) => {
+  const space = new Workspace({ 'a.tsv': Buffer.from('caf\xe9\t1\n', 'latin1') });
+  await space.withStore(async (store) => {
+    const load = (encoding) => store.table('t').load(space.path('a.tsv'), { id: 'd1', encoding });
+    await load('latin1');
+    await t.rejects(load('koi8-r'), { code: 'LOAD_CONFLICT', message: /other counters/ });
+    t.match(await load('windows-1252'), { applied: false });
+  });
 });
 
 t.test('a rewrite that keeps the size and the time is still seen', async (t) => {

@@ -55,7 +55,11 @@ export class FlowInputs {
     return [...new Map(files.map((file) => [file.realPath, file])).values()];
   }
 
-  /** Whether those files alone tell one run's data from another's. */
+  get lookups(): InputFile[] {
+    return this.steps.filter(({ reading }) => reading.isLookup).flatMap((each) => each.files);
+  }
+
+  /** Whether the counted files alone tell one run's data from another's. */
   get areAllFiles(): boolean {
     const counted = this.plan.steps.map(readingOf).filter((reading) => reading && !reading.isLookup);
     return counted.length > 0 && counted.every((reading) => reading!.kind === 'files');

@@ -15,6 +15,7 @@ import { Delivery } from './deliver.js';
 import type { Engine, Execution, Outcome } from './engine.js';
 import { FlowInputs } from './flow-inputs.js';
 import { Scratch } from './scratch.js';
+import { settingsOfFlow } from './settings.js';
 import { targetsOf } from './tables.js';
 
 export interface FlowSetup {
@@ -106,12 +107,13 @@ export class FlowRun {
     const familyOf = (pipe: Pipe): string => targets.find(({ channels }) => channels.includes(plan.channelOf(pipe)))!.family;
     const sinks = plan.tableSinks.map(({ pipe, tap }) => ({ table: tap.table, family: familyOf(pipe), ...tap.mapping }));
     sinks.sort((left, right) => compareNames(JSON.stringify(left), JSON.stringify(right)));
-    const zone = recipe?.kind === 'rollup' ? recipe.options.zone : undefined;
+    const zone = recipe?.kind === 'rollup' && recipe.options.zone !== 'UTC' ? recipe.options.zone : undefined;
     return {
       tables: [...new Set(sinks.map(({ table }) => table))],
       files: this.inputs.counted,
       // Not the flow's code: a folder may go on growing after that was changed.
       mapping: JSON.parse(JSON.stringify({ flow: plan.name, zone, sinks })),
+      settings: settingsOfFlow(plan, this.inputs.lookups, this.setup.sideFiles),
       produce: async (files, { folder }) => this.produced(files, await this.execute(files, targets, folder)),
     };
   }
