@@ -20,7 +20,7 @@ const ASSET = /\.(css|js|png|jpe?g|svg|ico|woff2?)$/;
 
 export function hitsOf(lines: Pipe<{ line: string }>, zone = 'UTC'): Pipe<Hit> {
   const dayOf = timeBucket('day', zone);
-  return lines.map(['page', 'day', 'status', 'bytes'], function parse({ line }): Hit {
+  return lines.filter(({ line }) => line !== '', { name: 'is not blank' }).map(['page', 'day', 'status', 'bytes'], function parse({ line }): Hit {
     const [, time = '', request, status, bytes] = LOG_LINE.exec(line) ?? [];
     const day = dayOf(time);
     if (day === null) throw new Error('this is not a line of an access log');

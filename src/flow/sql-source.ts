@@ -107,9 +107,9 @@ function badQuery(cause: unknown): StoreError {
 }
 
 async function copyFiles(database: Database, table: string, reading: FileReading, signal: AbortSignal): Promise<void> {
-  const { columns, options } = reading;
+  const { columns } = reading;
   const insert = database.prepare(`INSERT INTO ${table} VALUES (${columns.map(() => '?').join(', ')})`);
-  const records = new TypedRecords(columns, options.format === 'lines');
+  const records = new TypedRecords(columns);
   const visit = (batch: RecordBatch): void => {
     records.read(batch);
     for (let index = 0; index < batch.count; index++) if (!batch.rejected[index]) insert.run(records.valuesAt(index));

@@ -8,7 +8,7 @@ export { readInput, threadsForInput, type ReadOptions, type ReadSummary } from '
 export { findInputs, nameOf, refuseIfChanged, STANDARD_INPUT, type InputFile } from './find.js';
 export { measuresOf, type Measures } from './measures.js';
 export { fieldList, FORMATS, INPUT_CHECKS, RECORD_CHECKS, type Field, type Format, type InputOptions, type RecordOptions } from './options.js';
-export type { Part, RecordPlan } from './part.js';
+export { WHOLE_LINES, type Part, type RecordPlan } from './part.js';
 export { givenMapping, planInput, planRecords, recipeOf, type InputPlan, type Mapping, type Measure, type RecordRequest } from './plan.js';
 export { cellAt, previewInput, type PreviewCell } from './preview.js';
 export { FieldColumn, MAX_BATCH_RECORDS, NULL_TEXT, RecordBatch } from './record-batch.js';

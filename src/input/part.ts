@@ -2,6 +2,9 @@
 import type { InputFile } from './find.js';
 import type { Format } from './options.js';
 
+/** The separator that makes each line, a blank one too, a record of one field. It never occurs inside a line. */
+export const WHOLE_LINES = '\n\n';
+
 /** How the bytes of one file are split into records. */
 export interface Dialect {
   file: InputFile;

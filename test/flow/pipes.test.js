@@ -232,6 +232,34 @@ t.test('file sinks keep or replace, read back, and change only on success', asyn
   t.strictSame(readdirSync(at()).sort(), ['new', 'old.tsv']);
 });
 
+t.test('a file sink writes what reads back the same, or refuses it', async (t) => {
+  const at = folderFor(t, { 'excel.csv': 'k,j\r\n,\r\na,b\r\n""\r\n,\r\n' });
+  const read = (name, names) => recordsOf(pipe('in'), { sources: { in: fileSource(at(name), { fields: Object.fromEntries(names.map((field) => [field, 'string?'])) }) } });
+  for (const [records, refusals] of [
+    [[{ k: '', j: '' }, { k: null, j: null }, { k: ' ', j: '' }], { tsv: /fields are empty/ }],
+    [[{ k: '' }], { tsv: /fields are empty/ }],
+    [[{ k: '\\N' }, { k: null }], { csv: /write a null/, tsv: /write a null/ }],
+    [[{ k: 'a;' }, { k: 'b|' }, { k: ' ' }], {}],
+    [[{ k: 'a\x01' }], { tsv: /0x01/ }],
+  ]) {
+    for (const format of ['csv', 'tsv', 'jsonl']) {
+      const writing = new LocalConnector().connect({ in: memorySource(records) }, { in: fileSink(at(`out.${format}`), { mode: 'replace' }) }, [pipe('in')]).run();
+      if (refusals[format]) await t.rejects(writing, { code: 'FLOW_FAILED', message: refusals[format] });
+      else t.strictSame(await writing.then(() => read(`out.${format}`, Object.keys(records[0]))), sorted(records), format);
+    }
+  }
+  t.strictSame(await read('excel.csv', ['k', 'j']), [{ k: 'a', j: 'b' }], "a spreadsheet's empty rows are no records");
+});
+
+t.test('the format lines gives every line', async (t) => {
+  const at = folderFor(t);
+  for (const [text, lines] of [['\ufeffsep=,\n\r\n\\N\n \n\n', ['sep=,', '', '\\N', ' ', '']], ['\n \n', ['', ' ']], ['', []]]) {
+    writeFileSync(at('in.txt'), text);
+    const sources = { in: fileSource(at('in.txt'), { format: 'lines', fields: { line: 'string?' } }) };
+    t.strictSame(await recordsOf(pipe('in'), { sources }), sorted(lines.map((line) => ({ line }))));
+  }
+});
+
 t.test('a job source runs its command without a shell, and reads its folder', async (t) => {
   const at = folderFor(t);
   const fields = { word: { type: 'string', from: 1 }, n: { type: 'integer', from: 2 } };

@@ -1,7 +1,7 @@
 // The files of a flow's sources: made by their jobs, found, and planned before any step starts.
 import { StoreError } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
-import { closeInputs, findInputs, nameOf, planRecords, type InputFile, type ReadSummary, type RecordOptions, type RecordPlan } from '../../input/index.js';
+import { closeInputs, findInputs, nameOf, planRecords, WHOLE_LINES, type InputFile, type ReadSummary, type RecordOptions, type RecordPlan } from '../../input/index.js';
 import { producedFrom } from '../../load/file-source.js';
 import type { Produced } from '../../load/source.js';
 import { describePipe, type Pipe } from '../pipe.js';
@@ -19,8 +19,7 @@ interface FileStep {
 }
 
 export function planFiles({ paths, columns, options: { format, ...rest } }: FileReading, signal: AbortSignal): Promise<RecordPlan> {
-  // A blank line never occurs inside a line, so as a separator it leaves each line whole.
-  const options: RecordOptions = format === 'lines' ? { header: false, ...rest, format: 'tsv', sep: '\n\n' } : { ...rest, format };
+  const options: RecordOptions = format === 'lines' ? { header: false, ...rest, format: 'tsv', sep: WHOLE_LINES } : { ...rest, format };
   const measures = columns.filter(({ type }) => type !== 'string').map(({ from }) => from);
   return planRecords(findInputs(paths, options), { ...options, signal }, { fields: columns.map(({ from }) => from), measures });
 }

@@ -38,9 +38,9 @@ async function mapShare(run: StepRun, share: Share): Promise<void> {
   run.counts.recordsIn = share.records.reduce((sum, count) => sum + count, 0);
 }
 
-function recordVisitor(run: StepRun, { columns, options }: FileReading, share: Share): (batch: RecordBatch) => Promise<void> {
+function recordVisitor(run: StepRun, { columns }: FileReading, share: Share): (batch: RecordBatch) => Promise<void> {
   const emit = run.emitterOf(run.step.pipes[0]);
-  const records = new TypedRecords(columns, options.format === 'lines');
+  const records = new TypedRecords(columns);
   const starts = new Map(share.splits.map(({ part, start }) => [part, start]));
   return async (batch) => {
     records.read(batch);

@@ -1,6 +1,8 @@
 // From a batch of bytes to records with typed fields.
 import { isAscii } from 'node:buffer';
-import { measuresOf, type FieldColumn, type RecordBatch } from '../../input/index.js';
+import { NULL_START } from '../../input/formats/text-window.js';
+import { measuresOf, WHOLE_LINES, type RecordBatch } from '../../input/index.js';
+import { isJson } from '../../input/layout.js';
 import { shown } from '../../input/messages.js';
 import { isNullMeasure } from '../../input/numbers.js';
 import type { FlowRecord } from '../operations.js';
@@ -8,8 +10,15 @@ import type { TypedColumn } from '../sources.js';
 
 const DECIMAL = /^\s*[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?\s*$/i;
 
+/** Whether a field that reads `\N` is a null. A line never is, and JSON has a null of its own. */
+function meansNull({ part, columns }: RecordBatch, index: number, record: number): boolean {
+  return isJson(part) ? columns[index].starts[record] === NULL_START : part.separator !== WHOLE_LINES;
+}
+
 /** Decodes a whole column with one call and slices that, since a call into Buffer for each field costs several times more. */
-function readStrings(column: FieldColumn, count: number, values: unknown[]): void {
+function readStrings(batch: RecordBatch, index: number, values: unknown[]): void {
+  const { count } = batch;
+  const column = batch.columns[index];
   const { bytes, starts, ends } = column;
   let [least, most] = [bytes.length, 0];
   for (let record = 0; record < count; record++) {
@@ -21,7 +30,8 @@ function readStrings(column: FieldColumn, count: number, values: unknown[]): voi
   for (let record = 0; record < count; record++) {
     let seen = 0;
     if (!isPlain) for (let at = starts[record]; at < ends[record]; at++) seen |= bytes[at];
-    values[record] = column.isNull(record) ? null : seen < 0x80 ? text.slice(starts[record] - least, ends[record] - least) : column.text(record);
+    if (column.isNull(record) && meansNull(batch, index, record)) values[record] = null;
+    else values[record] = seen < 0x80 ? text.slice(starts[record] - least, ends[record] - least) : column.text(record);
   }
 }
 
@@ -31,7 +41,7 @@ function readIntegers(batch: RecordBatch, index: number, values: unknown[]): voi
 }
 
 function readNumbers(batch: RecordBatch, index: number, values: unknown[]): void {
-  readStrings(batch.columns[index], batch.count, values);
+  readStrings(batch, index, values);
   for (let record = 0; record < batch.count; record++) {
     const text = values[record] as string | null;
     values[record] = text !== null && DECIMAL.test(text) ? Number(text) : null;
@@ -39,28 +49,26 @@ function readNumbers(batch: RecordBatch, index: number, values: unknown[]): void
   }
 }
 
+const READERS = { string: readStrings, integer: readIntegers, number: readNumbers };
+
 export class TypedRecords {
   private readonly columns: readonly TypedColumn[];
   private readonly names: string[];
   private readonly values: unknown[][];
-  private readonly isLines: boolean;
 
-  constructor(columns: readonly TypedColumn[], isLines: boolean) {
+  constructor(columns: readonly TypedColumn[]) {
     this.columns = columns;
     this.names = columns.map(({ name }) => name);
     this.values = columns.map(() => []);
-    this.isLines = isLines;
   }
 
   /** Rejects the records that do not have the declared types. */
   read(batch: RecordBatch): void {
     for (const [index, { type, isNullable }] of this.columns.entries()) {
       const values = this.values[index];
-      if (type === 'string') readStrings(batch.columns[index], batch.count, values);
-      else (type === 'integer' ? readIntegers : readNumbers)(batch, index, values);
+      READERS[type](batch, index, values);
       for (let record = isNullable ? -1 : values.indexOf(null); record >= 0 && record < batch.count; record = values.indexOf(null, record + 1)) {
-        if (this.isLines && type === 'string') values[record] = batch.columns[index].text(record);
-        else batch.reject(record, `${batch.describe(index)} has no value. Declare it as '${type}?' to read that as null`);
+        batch.reject(record, `${batch.describe(index)} has no value. Declare it as '${type}?' to read that as null`);
       }
     }
   }

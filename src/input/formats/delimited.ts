@@ -1,7 +1,7 @@
 // TSV, Hive's text and CSV. They differ only in the separator, and in whether a field may start with a quote.
 import { least } from '../../base/bytes.js';
 import { counted } from '../messages.js';
-import type { Part } from '../part.js';
+import { WHOLE_LINES, type Part } from '../part.js';
 import { SHORT_RECORD_BYTES, type RecordBatch } from '../record-batch.js';
 import {
   CARRIAGE_RETURN, countLines, findControl, findEither, LINE_FEED, LINE_FEEDS, QUOTE, repeated, SPACE, type Scanner, type TextWindow,
@@ -40,6 +40,7 @@ export class DelimitedScanner implements Scanner {
   private readonly escape: number;
   private readonly leastFields: number;
   private readonly mostFields: number;
+  private readonly keepsBlankLines: boolean;
   // What `quoted` found.
   private fieldStart = 0;
   private fieldEnd = 0;
@@ -51,6 +52,7 @@ export class DelimitedScanner implements Scanner {
     this.escape = escape?.charCodeAt(0) ?? QUOTE;
     this.leastFields = leastFields;
     this.mostFields = mostFields;
+    this.keepsBlankLines = separator === WHOLE_LINES;
   }
 
   scan(window: TextWindow, batch: RecordBatch): void {
@@ -145,8 +147,8 @@ export class DelimitedScanner implements Scanner {
       if (bytes[at] === LINE_FEED) break;
     }
     this.fieldCount = fields;
-    // A lone pair of quotes is how a writer tells one empty field from a blank line.
-    const isEmptyRow = filledFields === 0 && !(this.mostFields === 1 && bytes[position] === this.quote);
+    // Quotes are how a writer tells a record of empty fields from a blank line, or from a spreadsheet's empty row.
+    const isEmptyRow = filledFields === 0 && !this.keepsBlankLines && !(fields === this.mostFields && bytes[position] === this.quote);
     const fault = this.faultOf(fields, filledFields);
     if (fault && (!isEmptyRow || this.hasStrayQuote)) window.refuse(batch, window.line, position, at, fault);
     else if (!isEmptyRow) {

@@ -3,7 +3,7 @@ import { MAX_FIELDS, MAX_RECORD_BYTES } from '../../base/limits.js';
 import { nameOf } from '../find.js';
 import { badInput, shown } from '../messages.js';
 import { looksNumeric } from '../numbers.js';
-import type { Dialect } from '../part.js';
+import { WHOLE_LINES, type Dialect } from '../part.js';
 import { RecordBatch } from '../record-batch.js';
 import type { Head, SampleRecord, Survey, SurveyHints } from '../survey.js';
 import { DelimitedScanner } from './delimited.js';
@@ -36,9 +36,10 @@ export async function sampleText(dialect: Dialect, readHead: (lengthBytes: numbe
   }
 }
 
-/** Passes over a byte order mark and Excel's `sep=` line. */
+/** Passes over a byte order mark and Excel's `sep=` line, unless every line is data. */
 function startOf(dialect: Dialect, { bytes, isWhole }: Head): Survey {
   const [preamble, mark = '', separator] = /^(\xef\xbb\xbf)?(?:"?sep=([ -~\t])"?\2*\r?\n)?/i.exec(bytes.toString('latin1', 0, 64))!;
+  if (dialect.separator === WHOLE_LINES) return { dialect, start: mark.length, startLine: 1, records: [], isEmpty: isWhole && bytes.length === mark.length };
   const start = separator ? preamble.length : mark.length;
   const isEmpty = isWhole && bytes.subarray(start).every((byte) => byte === SPACE || byte === LINE_FEED || byte === CARRIAGE_RETURN);
   return { dialect: { ...dialect, separator: dialect.separator || (separator ?? '') }, start, startLine: separator ? 2 : 1, records: [], isEmpty };
