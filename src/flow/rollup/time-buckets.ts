@@ -6,17 +6,19 @@ export type TimeUnit = (typeof TIME_UNITS)[number];
 
 export const TIME_FORMS = 'ISO 8601 (2027-01-02T13:45:00Z), a web log\'s 02/Jan/2027:13:45:00 +0000, or Unix time from 2001 on, in seconds or finer';
 
-const LABEL_LENGTHS = { hour: 13, day: 10, month: 7 };
+/** What follows a label in an ISO time. Counted from the end, since a zone can carry the year 9999 into +010000. */
+const SUFFIX_LENGTHS = { hour: 11, day: 14, month: 17 };
 const MONTHS = 'JanFebMarAprMayJunJulAugSepOctNovDec';
 const DAY_SECONDS = 86_400;
-const [ZERO, SPACE, PLUS, COMMA, MINUS, DOT, SLASH, COLON, UPPER_T, UPPER_Z] = Buffer.from('0 +,-./:TZ');
+const [ZERO, SPACE, PLUS, COMMA, MINUS, DOT, SLASH, COLON, LOWER_T, LOWER_Z] = Buffer.from('0 +,-./:tz');
+const LOWER_CASE = 0x20;
 /** In the year 2096. */
 const LAST_EPOCH_SECONDS = 4e9;
 const MAX_CACHED_OFFSETS = 1 << 16;
 
 /** The label of the bucket of an hour since 1970: 2027-01-02T13, 2027-01-02 or 2027-01. */
 export function labelOf(hour: number, unit: TimeUnit): string {
-  return new Date(hour * 3_600_000).toISOString().slice(0, LABEL_LENGTHS[unit]);
+  return new Date(hour * 3_600_000).toISOString().slice(0, -SUFFIX_LENGTHS[unit]);
 }
 
 /** The value of `count` digits, or NaN. */
@@ -59,7 +61,7 @@ export class WallClock {
     let seconds: number;
     if (end - start >= 10 && bytes[start + 4] === MINUS && bytes[start + 7] === MINUS) {
       seconds = this.dateSeconds(digits(bytes, start, 4), digits(bytes, start + 5, 2), digits(bytes, start + 8, 2));
-      if (end > start + 10) seconds = bytes[start + 10] === UPPER_T || bytes[start + 10] === SPACE ? this.withTime(seconds, bytes, start + 11, end) : NaN;
+      if (end > start + 10) seconds = (bytes[start + 10] | LOWER_CASE) === LOWER_T || bytes[start + 10] === SPACE ? this.withTime(seconds, bytes, start + 11, end) : NaN;
     } else if (end - start >= 20 && bytes[start + 2] === SLASH && bytes[start + 6] === SLASH && bytes[start + 11] === COLON) {
       const month = MONTHS.indexOf(String.fromCharCode(bytes[start + 3], bytes[start + 4], bytes[start + 5])) / 3 + 1;
       const date = Number.isInteger(month) ? this.dateSeconds(digits(bytes, start + 7, 4), month, digits(bytes, start, 2)) : NaN;
@@ -126,7 +128,7 @@ export class WallClock {
 /** Reads Z, UTC, +HH, +HHMM or +HH:MM. */
 function offsetSeconds(bytes: Uint8Array, at: number, end: number): number {
   const length = end - at;
-  if (length === 1) return bytes[at] === UPPER_Z ? 0 : NaN;
+  if (length === 1) return (bytes[at] | LOWER_CASE) === LOWER_Z ? 0 : NaN;
   if (bytes[at] !== PLUS && bytes[at] !== MINUS) return length === 3 && String.fromCharCode(bytes[at], bytes[at + 1], bytes[at + 2]) === 'UTC' ? 0 : NaN;
   const minutes = length === 3 ? 0 : length === 5 || (length === 6 && bytes[at + 3] === COLON) ? digits(bytes, end - 2, 2) : NaN;
   const seconds = digits(bytes, at + 1, 2) * 3600 + minutes * 60;
