@@ -26,12 +26,24 @@ export function defineFlow(factory: FlowFactory): FlowFactory {
 
 export type ModuleImport = () => Promise<{ default?: unknown }>;
 
+/** Names the module in what its code threw. Misuse stays misuse, and a StoreError names its place already. */
+function moduleFailure(error: unknown, path: string, when: string): Error {
+  if (error instanceof StoreError) return error;
+  const failed = `The module ${path} failed ${when}`;
+  const Misuse = [TypeError, RangeError].find((kind) => error instanceof kind);
+  if (Misuse) return Object.assign(new Misuse(`${failed}: ${(error as Error).message}`, { cause: error }), { stack: (error as Error).stack });
+  const reason = error instanceof Error ? String(error) : describe(error);
+  return new StoreError('FLOW_FAILED', `${failed}: ${reason.replace(/\.$/, '')}. Nothing was loaded.`, { cause: error });
+}
+
 export async function callFactory(importModule: ModuleImport, path: string, context: ModuleContext): Promise<FlowDefinition> {
-  const factory = (await importModule()).default;
+  const attempt = <Result>(when: string, work: () => Result | Promise<Result>): Promise<Result> =>
+    Promise.resolve().then(work).catch((error: unknown) => Promise.reject(moduleFailure(error, path, when)));
+  const { default: factory } = await attempt('as it was imported', importModule);
   if (typeof factory !== 'function') {
     throw new TypeError(`The default export of ${path} must be a function that returns { sources, sinks, tails }, not ${describe(factory)}.`);
   }
-  const definition = await factory(context);
+  const definition = await attempt('to build its flow', () => (factory as FlowFactory)(context));
   checkDefinition(definition);
   return definition;
 }

@@ -103,6 +103,9 @@ function columnsOf(schema: Schema, isLines: boolean): TypedColumn[] {
 }
 
 function fileReading(paths: string | readonly string[], { fields, lookup = false, ...options }: FileOptions): FileReading {
+  if (Array.isArray(paths) && paths.length === 0) {
+    throw new TypeError('A file source was given no input. Name a file, a folder or -, as in: sumstone run STORE MODULE INPUT...');
+  }
   isPaths(paths, 'The input of a source');
   return { kind: 'files', paths: [paths].flat(), options, columns: columnsOf(fields, options.format === 'lines'), isLookup: lookup };
 }

@@ -5,7 +5,7 @@ import { nameOf, type InputFile } from './find.js';
 import { missingNames } from './formats/json-sample.js';
 import { commonest } from './formats/text-sample.js';
 import { filledWidth, hasHeader, headerIndex, type HeaderEvidence } from './header.js';
-import { badInput, counted, listed, shown } from './messages.js';
+import { badInput, counted, listed, shown, UnknownField } from './messages.js';
 import { looseName } from './names.js';
 import type { Field, RecordOptions } from './options.js';
 import type { Dialect, Part } from './part.js';
@@ -169,7 +169,7 @@ function unknownField(part: Part, field: Field, samples: SampleRecord[]): Error 
   }
   const names = [...(part.names ?? []), ...part.file.partitions.map(([name]) => name)];
   const known = names.length > 0 ? `The fields are ${listed(names)}.` : 'Without a header, give positions from 1.';
-  return badInput(`${place} has no field ${shown(field)}. ${known}${separatorAdvice(part, samples)}`);
+  return new UnknownField(field, `${place} has no field ${shown(field)}. ${known}${separatorAdvice(part, samples)}`);
 }
 
 /** Records of a single field mostly mean that the format or the separator is another. */

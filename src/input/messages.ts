@@ -11,6 +11,16 @@ export function badInput(message: string, cause?: unknown): StoreError {
   return new StoreError('BAD_INPUT', message, cause === undefined ? undefined : { cause });
 }
 
+/** Tells a caller which name the input lacks, so that it can add its own advice. */
+export class UnknownField extends StoreError {
+  readonly field: string;
+
+  constructor(field: string, message: string) {
+    super('BAD_INPUT', message);
+    this.field = field;
+  }
+}
+
 /** Users' text in a message: quoted, short, and without control characters. */
 export function shown(text: string): string {
   return JSON.stringify(text.length > MOST_SHOWN_CHARACTERS ? `${text.slice(0, MOST_SHOWN_CHARACTERS)}…` : text);

@@ -143,3 +143,14 @@ t.test('a broken module, and missing Spark, say what is wrong', async (t) => {
     sumstone(['rollup', at('store'), ACCESS_LOG, '--by', 'a=1', '--count', '--no-header', '--engine', 'spark'], { env: { SPARK_HOME: '', PATH: at() } }),
   ]), [{ status: 1, stderr: /broken.ts:1:.*absent.js/ }, { status: 2, stderr: /default export/ }, { status: 1, stderr: /spark-sql is not on the PATH.*Install Spark/ }]);
 });
+
+t.test('a module that throws, a missing input and an unknown bucket say what is wrong', async (t) => {
+  const at = folderFor(t, { 'top.js': 'throw new Error("top");', 'late.js': 'export default () => { throw null; };', 'in.csv': 'time\n2027-01-02\n' });
+  const connector = new LocalConnector();
+  const connect = (module) => connector.connectModule(module, { store: at('store') });
+  await t.rejects(connect(at('top.js')), { code: 'FLOW_FAILED', message: `The module ${at('top.js')} failed as it was imported: Error: top.` });
+  await t.rejects(connect(at('late.js')), { code: 'FLOW_FAILED', message: /late.js failed to build its flow: null/ });
+  await t.rejects(connect(WEB_LOG), { name: 'TypeError', message: /flow.ts failed to build its flow: A file source was given no input/ });
+  await t.rejects(connector.rollup(at('store'), at('in.csv'), { by: { weeks: 'time:week' }, count: true }).run(),
+    { code: 'BAD_INPUT', message: /no field "time:week".*buckets are FIELD:hour, FIELD:day, FIELD:month/ });
+});

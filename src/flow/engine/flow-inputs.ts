@@ -7,6 +7,7 @@ import type { Produced } from '../../load/source.js';
 import { describePipe, type Pipe } from '../pipe.js';
 import { inOrder } from '../plan/graph.js';
 import { describeStep, readingOf, type Plan, type Step } from '../plan/plan.js';
+import { withBucketAdvice } from '../rollup/spec.js';
 import type { FileReading } from '../sources.js';
 import type { JobInput } from '../step/job.js';
 import { runCommand } from './command.js';
@@ -43,7 +44,7 @@ export class FlowInputs {
         const failure = await runCommand(program, args, { cwd, env, signal });
         if (failure) throw new StoreError('FLOW_FAILED', `${describeStep(step)} failed, and nothing was loaded. Its job, ${program}, ${failure}`);
       }
-      const read = await planFiles(reading, signal);
+      const read = await planFiles(reading, signal).catch((error: unknown) => Promise.reject(reading.rollup ? withBucketAdvice(error) : error));
       this.steps.push({ step, reading, read, files: read.parts.map(({ file }) => file) });
     }
   }

@@ -1,6 +1,7 @@
 // A roll-up as plain data, and the flow that it stands for.
 import { describe } from '../../base/options.js';
 import { fieldList, givenMapping, type Field, type InputOptions } from '../../input/index.js';
+import { badInput, UnknownField } from '../../input/messages.js';
 import { pipe } from '../pipe.js';
 import type { FlowDefinition } from '../plan/plan.js';
 import { TableSink, type StoreReference } from '../sinks.js';
@@ -34,6 +35,12 @@ export interface RollupSpec {
 function indexIn<Item>(list: Item[], item: Item): number {
   const index = list.findIndex((other) => JSON.stringify(other) === JSON.stringify(item));
   return index >= 0 ? index : list.push(item) - 1;
+}
+
+/** A field's name may have a colon, so only an input that lacks the name shows that a bucket was meant. */
+export function withBucketAdvice(error: unknown): unknown {
+  if (!(error instanceof UnknownField) || !error.field.includes(':')) return error;
+  return badInput(`${error.message} The time buckets are ${TIME_UNITS.map((unit) => `FIELD:${unit}`).join(', ')}.`);
 }
 
 export function rollupDefinition(store: StoreReference, paths: string[], options: RollupOptions): FlowDefinition {
