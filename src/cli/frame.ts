@@ -1,5 +1,6 @@
 // What every command is made of: its declaration, its store, and the signal and progress bar of its work.
 import { Command } from 'commander';
+import { STOP_SIGNALS } from '../base/signals.js';
 import { type JobOptions, type Logger, open, type OpenOptions, type Store } from '../index.js';
 import { note } from './output.js';
 
@@ -62,8 +63,6 @@ export class Interrupted extends Error {
     super(`Stopped by ${signal}.`);
   }
 }
-
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Runs long work with a progress bar on a terminal. Ctrl-C aborts it through its signal, and a second one ends the process at once. */
 export async function runJob<Result>(work: (job: Required<Pick<JobOptions, 'signal'>> & JobOptions) => Promise<Result>): Promise<Result> {

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 // The `sumstone` command. Declarations are cheap and all made here; each command imports what is heavy when it runs.
 import { readFileSync } from 'node:fs';
+import { parentPort } from 'node:worker_threads';
 import { Command, CommanderError } from 'commander';
 import { backup } from './commands/backup.js';
 import { build } from './commands/build.js';
@@ -68,6 +69,7 @@ function report(error: unknown): number {
   return isArgumentError && !isFault ? MISUSE : FAILURE;
 }
 
+if (parentPort) (await import('./supervised.js')).standInForProcess(parentPort);
 // A failed write is reported to its caller, so the event must not end the process first.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 await createProgram().parseAsync().catch((error: unknown) => (process.exitCode = report(error)));

@@ -41,7 +41,9 @@ export async function cellsIn(path, ...tables) {
 }
 
 export function start(args, options = {}) {
-  const child = spawn(process.execPath, [fromRoot('dist/cli.js'), ...args], { ...options, env: { ...process.env, NODE_OPTIONS: '', ...options.env } });
+  // Through env, since tap gives its loaders to any Node that it sees start.
+  const words = ['NODE_OPTIONS=', process.execPath, fromRoot('dist/cli.js'), ...args];
+  const child = spawn('/usr/bin/env', words, { ...options, env: { ...process.env, ...options.env } });
   const ended = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
   return { child, ended: ended.then(([[status, signal], stdout, stderr]) => ({ status, signal, stdout, stderr })) };
 }

@@ -130,9 +130,31 @@ t.test('temporary files go on a signal, and after a kill with the next run', asy
     const { child, ended } = start(['run', at('store'), at('endless.js')], { env: { SUMSTONE_TMP: at('tmp') } });
     await once(child.stdout, 'readable');
     child.kill(signal);
-    t.not((await ended).status, 0);
+    t.equal((await ended).signal, signal);
     t.equal(readdirSync(at('tmp')).length, left, signal);
   }
+});
+
+const STUCK = `import { fileSource, pipe, tableSink } from 'sumstone/flow';
+const stick = ({ key }) => { if (key !== 'stuck') return true; console.log('stuck'); for (;;); };
+export default ({ store, inputs }) => ({
+  sources: { in: fileSource(inputs, { fields: { key: 'string' } }) }, sinks: { in: tableSink(store, 't', { row: 'key', count: true }) }, tails: [pipe('in').filter(stick)],
+});`;
+
+t.test('a second signal ends a run whose function is stuck, and leaves nothing', async (t) => {
+  const at = folderFor(t, { 'stuck.js': STUCK, 'in.csv': 'key\nstuck\n' });
+  await Promise.all([at('in.csv'), '-'].map(async (input) => {
+    const { child, ended } = start(['run', at('store'), at('stuck.js'), input, '--id', 'x'], { env: { SUMSTONE_TMP: at('tmp') } });
+    t.teardown(() => child.kill('SIGKILL'));
+    child.stdin.on('error', () => {}).end('key\nstuck\n');
+    await once(child.stdout, 'readable');
+    // Two of a kind may arrive as one.
+    for (const signal of ['SIGINT', 'SIGTERM']) child.kill(signal);
+    t.match(await ended, { signal: /^SIG(INT|TERM)$/ }, input);
+  }));
+  t.strictSame(readdirSync(at('tmp')), []);
+  const { stdout } = await sumstone(['run', at('store'), at('stuck.js'), '-', '--id', 'x', '--json'], { input: 'key\nfine\n' });
+  t.match(JSON.parse(stdout), { applied: true, records: 1 });
 });
 
 t.test('a broken module, and missing Spark, say what is wrong', async (t) => {

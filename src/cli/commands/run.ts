@@ -1,3 +1,4 @@
+import { isMainThread } from 'node:worker_threads';
 import type { Command } from 'commander';
 import { defineCommand } from '../frame.js';
 import { addIdOptions } from '../load-options.js';
@@ -12,8 +13,9 @@ export const run = defineCommand(
   .argument('<store>', 'the folder of the store, which is created if need be')
   .argument('<module>', 'JavaScript or TypeScript whose default export gives { sources, sinks, tails }')
   .argument('[input...]', 'what the module gets as its inputs')
-  .action((path: string, module: string, inputs: string[], _flags: unknown, command: Command) =>
-    runFlow(path, command, inputs, (connector, store) => connector.connectModule(module, { store, inputs })),
-  );
+  .action(async (path: string, module: string, inputs: string[], _flags: unknown, command: Command) => {
+    if (isMainThread) return (await import('../supervisor.js')).superviseCommand();
+    return runFlow(path, command, inputs, (connector, store) => connector.connectModule(module, { store, inputs }));
+  });
 
 for (const addOptions of [addIdOptions, addEngineOptions]) addOptions(run);

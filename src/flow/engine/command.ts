@@ -2,8 +2,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
-import { hasCode, StoreError } from '../../base/errors.js';
-import { atExit } from './exit.js';
+import { StoreError } from '../../base/errors.js';
+import { atExit, signalGroup } from './exit.js';
 
 export interface CommandOptions {
   cwd?: string;
@@ -25,19 +25,12 @@ export async function runCommand(program: string, args: readonly string[], optio
   const { cwd, env, signal, onLine, onErrorLine } = options;
   signal.throwIfAborted();
   const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], detached: true });
-  const signalGroup = (name: NodeJS.Signals): void => {
-    try {
-      if (child.pid) process.kill(-child.pid, name);
-    } catch (error) {
-      if (!hasCode(error, 'ESRCH')) throw error;
-    }
-  };
   let killer: NodeJS.Timeout | undefined;
   const stop = (): void => {
-    signalGroup('SIGTERM');
-    killer ??= setTimeout(signalGroup, GRACE_MILLISECONDS, 'SIGKILL');
+    signalGroup(child.pid, 'SIGTERM');
+    killer ??= setTimeout(signalGroup, GRACE_MILLISECONDS, child.pid, 'SIGKILL');
   };
-  const forget = atExit(() => signalGroup('SIGTERM'));
+  const forget = atExit({ processGroup: child.pid });
   signal.addEventListener('abort', stop);
   // Children that outlive a failed program would hold its pipes open.
   child.on('exit', (exitCode) => exitCode === 0 || stop());

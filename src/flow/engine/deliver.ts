@@ -78,7 +78,7 @@ export class Delivery {
     const draft = join(folder, `.${basename(tap.path).slice(0, 50)}.${randomName()}.tmp`);
     const remove = (): void => rmSync(draft, { force: true });
     makeFolder(folder);
-    this.discards.push(remove, atExit(remove));
+    this.discards.push(remove, atExit({ path: draft }));
     const file = new DiskFile(draft, 'wx');
     try {
       const header = Buffer.from(lineWriter(tap.format, tap.fieldsFrom(fields)).header);

@@ -1,7 +1,8 @@
 // One task of the local engine, on the driver's thread or in a worker.
 import { writeSync } from 'node:fs';
-import { isMainThread } from 'node:worker_threads';
+import { workerData } from 'node:worker_threads';
 import type { Task, TaskContext } from '../../base/tasks.js';
+import { WORKER_MARK } from '../../base/threads.js';
 import type { Output } from '../../load/source.js';
 import type { TaskCounts } from '../report.js';
 import type { SortedRollup } from '../rollup/sorted-groups.js';
@@ -29,10 +30,10 @@ export interface LocalResult {
   kept: SortedRollup[];
 }
 
-/** A worker's console goes through the main thread, and loses its last lines when the flow fails. */
+/** A worker's console goes through the driver's thread, and loses its last lines when the flow fails. */
 function debug(line: string): void {
-  if (isMainThread) console.error('%s', line);
-  else writeSync(2, `${line}\n`);
+  if (workerData === WORKER_MARK) writeSync(2, `${line}\n`);
+  else console.error('%s', line);
 }
 
 export async function runLocalTask(job: Job, { step, feed, scratch, staging, spoolBytes }: LocalInput, context: TaskContext): Promise<LocalResult> {

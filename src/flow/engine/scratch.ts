@@ -43,8 +43,7 @@ export class Scratch {
     } catch (error) {
       throw diskError(error, 'create a folder in', parent);
     }
-    // Tasks may still be adding files as the process ends.
-    this.forget = atExit(() => rmSync(this.path, { recursive: true, force: true, maxRetries: 5 }));
+    this.forget = atExit({ path: this.path });
   }
 
   remove(): Promise<void> {
