@@ -13,6 +13,8 @@ export const WORKER_MARK = 'sumstone-worker';
 
 /** Each worker costs up to 50 MB, and compiles the hot code again. */
 const MAX_THREADS = 4;
+/** V8 would let each worker's garbage grow to 48 MB, with the buffers that it holds. Less than this slows a flow's own functions. */
+const YOUNG_HEAP_MEGABYTES = 6;
 const SLICE_MILLISECONDS = 4;
 const IDLE_MILLISECONDS = 10_000;
 
@@ -79,7 +81,7 @@ export function inlineContext({ signal, advance }: Omit<RunOptions, 'inline'>): 
 const idleWorkers = new Map<Worker, NodeJS.Timeout>();
 
 function startWorker(): Worker {
-  const worker = new Worker(new URL(WORKER_ENTRY, import.meta.url), { workerData: WORKER_MARK, execArgv: [] });
+  const worker = new Worker(new URL(WORKER_ENTRY, import.meta.url), { workerData: WORKER_MARK, execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MEGABYTES } });
   const forget = (): void => leaveIdle(worker);
   return worker.on('error', forget).on('exit', forget);
 }
