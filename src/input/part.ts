@@ -36,6 +36,8 @@ export interface Part extends Dialect {
   leastFields: number;
   /** A record with a further field that is not empty is ragged. */
   mostFields: number;
+  /** Whether a CSV row of several empty fields, the first of them quoted, is a record and not an empty row. */
+  keepsQuotedEmpty?: boolean;
   /** The names of the part's own fields, if it has any. */
   names?: string[];
   /** For each field of the plan, its index among the part's own, or else its constant text. */

@@ -43,6 +43,8 @@ export interface RecordRequest {
   measures?: Field[];
   /** Those whose runs of equal values should stay with one thread. */
   keys?: Field[];
+  /** See Part. */
+  keepsQuotedEmpty?: boolean;
 }
 
 export function planRecords(files: InputFile[], options: RecordOptions & JobOptions, request: RecordRequest = {}): Promise<RecordPlan> {
@@ -50,7 +52,9 @@ export function planRecords(files: InputFile[], options: RecordOptions & JobOpti
     const given = request.fields && fieldList(request.fields);
     const measures = given ? fieldList(request.measures) : 'any';
     const layouts = await layOut(files, options, { fields: given ?? [], measures, mayBeText: !given, signal: options.signal });
-    return recordPlan(layouts, options, given ?? allFields(layouts.telling), fieldList(request.keys));
+    const plan = recordPlan(layouts, options, given ?? allFields(layouts.telling), fieldList(request.keys));
+    for (const part of plan.parts) part.keepsQuotedEmpty = request.keepsQuotedEmpty;
+    return plan;
   });
 }
 

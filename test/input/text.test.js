@@ -25,6 +25,7 @@ t.test('files as people save them give the result of the clean file', async (t) 
   for (const [name, contents] of Object.entries(variants)) {
     t.strictSame(await pairsOf('in.csv', contents), CLEAN, name);
     t.strictSame(await pairsOf('in.csv', contents, { row: 'city', value: 'visits' }), CLEAN, `${name}, by name`);
+    t.strictSame(await pairsOf('in.csv', contents, { row: 'city', count: true }), CLEAN.map(([city]) => [city, 1]), `${name}, counted`);
   }
 });
 

@@ -19,10 +19,12 @@ interface FileStep {
   read: RecordPlan;
 }
 
-export function planFiles({ paths, columns, options: { format, ...rest } }: FileReading, signal: AbortSignal): Promise<RecordPlan> {
+export function planFiles({ paths, columns, rollup, options: { format, ...rest } }: FileReading, signal: AbortSignal): Promise<RecordPlan> {
   const options: RecordOptions = format === 'lines' ? { header: false, ...rest, format: 'tsv', sep: WHOLE_LINES } : { ...rest, format };
   const measures = columns.filter(({ type }) => type !== 'string').map(({ from }) => from);
-  return planRecords(findInputs(paths, options), { ...options, signal }, { fields: columns.map(({ from }) => from), measures });
+  // A file sink writes a record of empty texts so. A roll-up must count as a load does, and a number cannot be empty.
+  const keepsQuotedEmpty = !rollup && columns.every(({ type, isNullable }) => type === 'string' || isNullable);
+  return planRecords(findInputs(paths, options), { ...options, signal }, { fields: columns.map(({ from }) => from), measures, keepsQuotedEmpty });
 }
 
 export class FlowInputs {

@@ -41,18 +41,20 @@ export class DelimitedScanner implements Scanner {
   private readonly leastFields: number;
   private readonly mostFields: number;
   private readonly keepsBlankLines: boolean;
+  private readonly keepsQuotedEmpty: boolean;
   // What `quoted` found.
   private fieldStart = 0;
   private fieldEnd = 0;
   private hasStrayQuote = false;
 
-  constructor({ format, separator, escape, leastFields, mostFields }: Part) {
+  constructor({ format, separator, escape, leastFields, mostFields, keepsQuotedEmpty = false }: Part) {
     this.separator = Buffer.from(separator);
     this.quote = format === 'csv' ? QUOTE : NO_BYTE;
     this.escape = escape?.charCodeAt(0) ?? QUOTE;
     this.leastFields = leastFields;
     this.mostFields = mostFields;
     this.keepsBlankLines = separator === WHOLE_LINES;
+    this.keepsQuotedEmpty = keepsQuotedEmpty || mostFields === 1;
   }
 
   scan(window: TextWindow, batch: RecordBatch): void {
@@ -148,7 +150,7 @@ export class DelimitedScanner implements Scanner {
     }
     this.fieldCount = fields;
     // Quotes are how a writer tells a record of empty fields from a blank line, or from a spreadsheet's empty row.
-    const isEmptyRow = filledFields === 0 && !this.keepsBlankLines && !(fields === this.mostFields && bytes[position] === this.quote);
+    const isEmptyRow = filledFields === 0 && !this.keepsBlankLines && !(this.keepsQuotedEmpty && fields === this.mostFields && bytes[position] === this.quote);
     const fault = this.faultOf(fields, filledFields);
     if (fault && (!isEmptyRow || this.hasStrayQuote)) window.refuse(batch, window.line, position, at, fault);
     else if (!isEmptyRow) {
