@@ -5,10 +5,9 @@ import { Fold, foldRules, FoundCell, HAS_CELL, ROW_CLEARED } from '../cell/fold.
 import type { StoredValue } from '../cell/value.js';
 import type { MemoryFamily } from '../memstore/memory-family.js';
 import type { BlockCache } from '../storefile/block-cache.js';
-import { mayContain } from '../storefile/bloom.js';
 import { FileSearch, type Probe } from '../storefile/file-search.js';
 import { compareKeys } from '../storefile/key-range.js';
-import { type OpenRun, seekFile } from '../storefile/run-cursor.js';
+import type { OpenRun } from '../storefile/run-cursor.js';
 import { HeldRuns } from './open-files.js';
 
 export type IgnoredListener = (name: FamilyName, row: Buffer, qualifier: Buffer) => void;
@@ -26,26 +25,28 @@ function keep(outcome: number): boolean {
   return (outcome & ROW_CLEARED) === 0 && (kind === INCREMENT || (kind === COMPOUND && column!.versions.length === 0));
 }
 
-/** One for each file that the bloom filters let through. */
+/** One for each run, and the indexes of those that the bloom filters let through. */
 const searches: FileSearch[] = [];
+const passed: number[] = [];
 
 /** Searches the runs from the newest back, and returns whether older ones can still matter. */
 function searchRuns(runs: OpenRun[], probe: Probe): boolean {
-  while (searches.length < runs.length) searches.push(new FileSearch());
-  let count = 0;
+  while (searches.length < runs.length) passed.push(searches.push(new FileSearch()));
+  let runCount = 0;
   let isOpen = true;
   for (let run = runs.length - 1; run >= 0 && isOpen; run--) {
     const { files, hidesBefore } = runs[run];
-    const fileNumber = files.length > 1 ? seekFile(files, probe.row, files.length - 1) : 0;
-    searches[count].run = run;
-    searches[count].fileNumber = fileNumber;
-    if (files.length > 0) count += mayContain(files[fileNumber].bloom, probe.firstHalf, probe.secondHalf);
+    if (files.length > 0) searches[runCount++].chooseFile(runs[run], probe);
     if (hidesBefore !== undefined) isOpen = compareKeys(probe.qualifier, hidesBefore) >= 0;
   }
-  for (let at = 0; at < count; at++) searches[at].locate(runs[searches[at].run], probe);
-  for (let at = 0; at < count; at++) searches[at].fetch();
-  for (let at = 0; at < count; at++) searches[at].narrow(probe);
-  for (let at = 0; at < count; at++) if (!keep(searches[at].finish(runs[searches[at].run], probe, found[foundCount]))) return false;
+  for (let at = 0; at < runCount; at++) searches[at].askFilter(probe);
+  let count = 0;
+  for (let at = 0; at < runCount; count += searches[at++].mayHaveRow) passed[count] = at;
+  for (let at = 0; at < count; at++) searches[passed[at]].locate(probe);
+  for (let at = 0; at < count; at++) searches[passed[at]].fetchHead();
+  for (let at = 0; at < count; at++) searches[passed[at]].narrow(probe);
+  for (let at = 0; at < count; at++) searches[passed[at]].fetchBundle();
+  for (let at = 0; at < count; at++) if (!keep(searches[passed[at]].finish(probe, found[foundCount]))) return false;
   return isOpen;
 }
 

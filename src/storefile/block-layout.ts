@@ -96,10 +96,11 @@ export function bitsAt(view: DataView, start: number, width: number, index: numb
   return (view.getInt32((start + (bit >> 3)) | 0, true) >> (bit & 7)) & ~(-1 << width);
 }
 
-/** Reads one element of a list of the block at `base`. */
+/** Reads one element of a list of the block at `base`. A constant list is not looked at, as that could miss the cache. */
 export function readElement(view: DataView, base: number, list: number, index: number): number {
   const place = view.getInt32(base + list, true);
-  return (place >>> 16) + bitsAt(view, base + (place & 0xffff), listWidth(view, base, list), index);
+  const width = listWidth(view, base, list);
+  return (place >>> 16) + bitsAt(view, base + (place & 0xffff & ((0 - width) >> 31)), width, index);
 }
 
 /** The value of all the list's elements, or -1 if they may differ. */

@@ -50,11 +50,13 @@ export function seekBundle(view: DataView, base: number, key: Slab): number {
 }
 
 /** Fetches the lines that a search of the bundle is most likely to read, in a block that has a view of its own. */
-export function touchBundle(view: DataView, bundle: number): void {
+export function touchBundle(view: DataView, bundle: number, lastByte: number): void {
   const row = bundle << BUNDLE_SHIFT;
   const cell = readElement(view, 0, layout.BUNDLE_CELLS, bundle);
   const ofRows = touchElement(view, layout.SHARED_LENGTHS, row) | touchElement(view, layout.SUFFIX_LENGTHS, row) | touchElement(view, layout.CELL_COUNTS, row);
-  touched[0] = ofRows | view.getUint8(suffixesOf(view, 0, bundle)) | touchElement(view, layout.QUALIFIER_IDS, cell) | touchElement(view, layout.VALUE_CODES, cell);
+  const suffixes = suffixesOf(view, 0, bundle);
+  const ofKeys = view.getUint8(suffixes) | view.getUint8(least(suffixes + LINE_BYTES, lastByte)) | view.getUint8(least(suffixes + 2 * LINE_BYTES, lastByte));
+  touched[0] = ofRows | ofKeys | touchElement(view, layout.QUALIFIER_IDS, cell) | touchElement(view, layout.VALUE_CODES, cell);
 }
 
 function touchElement(view: DataView, list: number, index: number): number {
