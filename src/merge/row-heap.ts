@@ -10,9 +10,9 @@ import type { CellBatch } from '../cell/batch.js';
 const SAME_ROW = 0;
 const EXHAUSTED = 1 << 29;
 
-/** The code of the key from `start` to `end`, which shares `shared` bytes with a key that is not greater. */
+/** The code of the key from `start` to `end`, which shares `shared` bytes with a key that is not greater. SAME_ROW if that is all of it. */
 function codeOf(view: DataView, start: number, end: number, shared: number): number {
-  return start + shared === end ? SAME_ROW : ((MAX_ROW_BYTES + 1 - shared) << 8) | view.getUint8(start + shared);
+  return (((MAX_ROW_BYTES + 1 - shared) << 8) | view.getUint8(start + shared)) & ((start + shared - end) >> 31);
 }
 
 export interface HeapEntry {
@@ -29,19 +29,30 @@ export class RowHeap {
   private readonly codes: Int32Array;
   /** Node n holds the loser of the match between the winners below it, at 2n and 2n + 1. Entry e is node count + e. */
   private readonly losers: Int32Array;
+  /** Where each entry's key is, so that a tie need not find it through the entry's batch. */
+  private readonly views: DataView[] = [];
+  private readonly starts: Int32Array;
+  private readonly ends: Int32Array;
 
   constructor(capacity: number) {
     this.codes = new Int32Array(capacity);
     this.losers = new Int32Array(capacity);
+    this.starts = new Int32Array(capacity);
+    this.ends = new Int32Array(capacity);
   }
 
   /** Every entry must have a row left. */
   build(entries: HeapEntry[]): void {
     this.entries = entries;
     entries.forEach(({ batch, row }, entry) => {
-      this.codes[entry] = codeOf(batch.keys.view, batch.keyOffsets[row], batch.keyOffsets[row + 1], 0);
+      this.views[entry] = batch.keys.view;
+      this.enter(entry, batch.keyOffsets, row, 0);
     });
     this.winner = this.playBelow(1);
+  }
+
+  private enter(entry: number, keyOffsets: Int32Array, row: number, shared: number): void {
+    this.codes[entry] = codeOf(this.views[entry], (this.starts[entry] = keyOffsets[row]), (this.ends[entry] = keyOffsets[row + 1]), shared);
   }
 
   private playBelow(node: number): number {
@@ -57,7 +68,8 @@ export class RowHeap {
     const entry = this.entries[winner];
     const { batch } = entry;
     const row = ++entry.row;
-    this.codes[winner] = row < batch.rowCount ? codeOf(batch.keys.view, batch.keyOffsets[row], batch.keyOffsets[row + 1], batch.shared[row]) : EXHAUSTED;
+    if (row < batch.rowCount) this.enter(winner, batch.keyOffsets, row, batch.shared[row]);
+    else this.codes[winner] = EXHAUSTED;
     for (let node = (this.entries.length + winner) >> 1; node > 0; node >>= 1) winner = this.play(node, winner);
     this.winner = winner;
     return this.codes[winner] === SAME_ROW;
@@ -79,21 +91,22 @@ export class RowHeap {
     const code = this.codes[left];
     if (code === SAME_ROW || code === EXHAUSTED) return left - right;
     const known = MAX_ROW_BYTES + 2 - (code >> 8);
-    const { batch: leftBatch, row: leftRow } = this.entries[left];
-    const { batch: rightBatch, row: rightRow } = this.entries[right];
-    const leftView = leftBatch.keys.view;
-    const rightView = rightBatch.keys.view;
-    const leftStart = leftBatch.keyOffsets[leftRow];
-    const leftEnd = leftBatch.keyOffsets[leftRow + 1];
-    const rightStart = rightBatch.keyOffsets[rightRow];
-    const rightEnd = rightBatch.keyOffsets[rightRow + 1];
+    const { views, starts, ends } = this;
+    const leftView = views[left];
+    const rightView = views[right];
+    const leftStart = starts[left];
+    const leftEnd = ends[left];
+    const rightStart = starts[right];
+    const rightEnd = ends[right];
     const most = least(leftEnd - leftStart, rightEnd - rightStart) - known;
     const shared = known + sharedLength(leftView, leftStart + known, rightView, rightStart + known, most);
     const leftCode = codeOf(leftView, leftStart, leftEnd, shared);
     const rightCode = codeOf(rightView, rightStart, rightEnd, shared);
-    const order = leftCode - rightCode || left - right;
-    if (order > 0) this.codes[left] = leftCode;
-    else this.codes[right] = rightCode;
+    // As in `play`, masks stand in for branches. Equal keys go by their entries.
+    const difference = leftCode - rightCode;
+    const order = difference | ((left - right) & ~((difference | (0 - difference)) >> 31));
+    const isLeftLess = order >> 31;
+    this.codes[left ^ ((left ^ right) & isLeftLess)] = leftCode ^ ((leftCode ^ rightCode) & isLeftLess);
     return order;
   }
 }
