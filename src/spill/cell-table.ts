@@ -1,5 +1,5 @@
 import { ByteTable } from '../base/byte-table.js';
-import { resized } from '../base/bytes.js';
+import { emptySlots, resized } from '../base/bytes.js';
 import { mix } from '../base/hash.js';
 import { identityOrder } from '../base/sort-slices.js';
 import { CellBatch } from '../cell/batch.js';
@@ -141,7 +141,7 @@ export class CellTable {
 
   private rehash(): void {
     const length = 2 ** (32 - Math.clz32(this.cellCount * 2 + 8));
-    this.slots = length > this.slots.length ? new Int32Array(length) : this.slots.fill(0);
+    this.slots = length > this.slots.length ? emptySlots(length) : this.slots.fill(0);
     for (let cell = 0; cell < this.cellCount; cell++) this.slots[this.slotOf(this.cellRows[cell], this.cellQualifiers[cell])] = cell + 1;
   }
 
