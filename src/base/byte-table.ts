@@ -1,4 +1,4 @@
-import { emptySlots, resized, sharedLength, Slab } from './bytes.js';
+import { emptySlots, least, resized, sharedLength, Slab, wordMasks } from './bytes.js';
 import { sortSlices } from './sort-slices.js';
 
 /** Differs between runs, so that no input can be made to collide. */
@@ -9,7 +9,9 @@ const CANDIDATES = new Int32Array(256);
 const CANDIDATE_ENDS = new Int32Array(CANDIDATES.length);
 const FETCHED = new Uint8Array(CANDIDATES.length);
 
-/** Half the work of hashBytes, whose 64 bits a table does not need. The last word overlaps the one before, in place of a mask. */
+const WORD_MASKS = wordMasks(1);
+
+/** Half the work of hashBytes, whose 64 bits a table does not need. The last word overlaps the one before. */
 function hashKey(view: DataView, start: number, end: number): number {
   const last = end - 4;
   let hash = SEED ^ (end - start);
@@ -17,7 +19,8 @@ function hashKey(view: DataView, start: number, end: number): number {
     hash = Math.imul(hash ^ view.getInt32(at, true), 0x9e3779b1);
     hash ^= hash >>> 15;
   }
-  const word = last >= start ? view.getInt32(last, true) : view.getInt32(start, true) & ((1 << ((end - start) << 3)) - 1);
+  const lastBytes = least(end - start, 4);
+  const word = view.getInt32(end - lastBytes, true) & WORD_MASKS[lastBytes];
   hash = Math.imul(hash ^ word, 0x85ebca6b);
   hash = Math.imul(hash ^ (hash >>> 15), 0x9e3779b1);
   return hash ^ (hash >>> 16);

@@ -74,6 +74,7 @@ function distribute(work: RadixWork, start: number, end: number, depth: number):
 function countDigits({ slab: { bytes }, offsets, ids, moved, digits, sizes }: RadixWork, start: number, end: number, depth: number): number {
   let lowest = BUCKETS;
   let highest = 0;
+  let range = 0;
   for (let index = start; index < end; index++) {
     const id = (moved[index] = ids[index]);
     const at = offsets[id] + depth;
@@ -81,8 +82,10 @@ function countDigits({ slab: { bytes }, offsets, ids, moved, digits, sizes }: Ra
     sizes[digit]++;
     lowest = least(lowest, digit);
     highest += digit - least(highest, digit);
+    // V8 compiles the first, long loop before it has ever ended, and would then leave that code at any work after it, on every call.
+    range = (lowest << 16) | highest;
   }
-  return (lowest << 16) | highest;
+  return range;
 }
 
 function sizesToStarts(sizes: Int32Array, lowest: number, highest: number, at: number): void {

@@ -133,7 +133,7 @@ export class CellTable {
     const { slots, cellRows, cellQualifiers } = this;
     const mask = slots.length - 1;
     let slot = mix((Math.imul(row, 0x9e3779b1) + qualifier) | 0) & mask;
-    for (let entry = slots[slot]; entry !== 0 && (cellRows[entry - 1] !== row || cellQualifiers[entry - 1] !== qualifier); entry = slots[slot]) {
+    for (let entry = slots[slot]; entry !== 0 && ((cellRows[entry - 1] ^ row) | (cellQualifiers[entry - 1] ^ qualifier)) !== 0; entry = slots[slot]) {
       slot = (slot + 1) & mask;
     }
     return slot;
