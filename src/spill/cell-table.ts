@@ -1,5 +1,6 @@
 import { ByteTable } from '../base/byte-table.js';
 import { emptySlots, resized } from '../base/bytes.js';
+import { gather, sortByKeys } from '../base/counting-sort.js';
 import { mix } from '../base/hash.js';
 import { identityOrder } from '../base/sort-slices.js';
 import { CellBatch } from '../cell/batch.js';
@@ -186,10 +187,9 @@ export class CellTable {
   private orderCells(rowOrder: Int32Array): Int32Array {
     const { cellRows, cellQualifiers, cellCount, sorted: { ranks } } = this;
     const cells = identityOrder(cellCount);
-    const spare = new Int32Array(cellCount);
-    sortByRank(cells, spare, cellQualifiers, ranks);
-    sortByRank(spare, cells, cellRows, ranksOf(rowOrder));
-    return cells;
+    const keys = gather(ranks, cellQualifiers.subarray(0, cellCount));
+    const byQualifier = sortByKeys(cells, keys, ranks.length);
+    return sortByKeys(byQualifier, gather(ranksOf(rowOrder), gather(cellRows, byQualifier, keys), keys), rowOrder.length, cells);
   }
 
   private fillBatch(batch: CellBatch, place: DrainPlace): void {
@@ -247,12 +247,4 @@ function rankInOrder(cellRows: Int32Array, cellQualifiers: Int32Array, rankOfId:
     previousRank = rank;
   }
   return disorder >= 0;
-}
-
-/** A stable counting sort of cells by ranks[ids[cell]]. */
-function sortByRank(cells: Int32Array, target: Int32Array, ids: Int32Array, ranks: Int32Array): void {
-  const starts = new Int32Array(ranks.length + 1);
-  for (let cell = 0; cell < cells.length; cell++) starts[ranks[ids[cell]] + 1]++;
-  for (let rank = 1; rank < ranks.length; rank++) starts[rank] += starts[rank - 1];
-  for (let index = 0; index < cells.length; index++) target[starts[ranks[ids[cells[index]]]]++] = cells[index];
 }

@@ -2,12 +2,12 @@
 // range of the keys from all. Their files do not overlap, so no cell is encoded, merged and encoded again.
 import { ByteTable } from '../../base/byte-table.js';
 import { asBuffer, Slab, viewOf } from '../../base/bytes.js';
+import { gather } from '../../base/counting-sort.js';
 import { ExactSum } from '../../cell/amount.js';
 import { CellBatch } from '../../cell/batch.js';
 import { Column, COMMIT_TIME, INCREMENT } from '../../cell/column.js';
 import { Qualifiers } from '../../cell/qualifiers.js';
 import { QualifierUnion } from '../../merge/qualifier-union.js';
-import { gather } from './groups.js';
 import type { SortedGroups, SortedRollup } from './sorted-groups.js';
 import type { RollupSpec } from './spec.js';
 

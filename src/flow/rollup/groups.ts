@@ -1,4 +1,5 @@
 // The groups of one projection, keyed by the ids of their parts.
+import { gather } from '../../base/counting-sort.js';
 import { identityOrder } from '../../base/sort-slices.js';
 import { Sums } from '../shuffle/sums.js';
 import { PairGrid } from './pair-grid.js';
@@ -76,9 +77,4 @@ export class Groups {
     this.sums.reserve(this.count * this.measureCount);
     return ids;
   }
-}
-
-export function gather(values: Int32Array, indexes: Int32Array, gathered: Int32Array = new Int32Array(indexes.length)): Int32Array {
-  for (let index = 0; index < indexes.length; index++) gathered[index] = values[indexes[index]];
-  return gathered;
 }

@@ -1,9 +1,10 @@
 // A thread's groups in the store's order. Each part's values are sorted once, and the groups then by a counting sort of ranks.
 import type { ByteTable } from '../../base/byte-table.js';
-import { emptySlots, SLACK_BYTES } from '../../base/bytes.js';
+import { SLACK_BYTES } from '../../base/bytes.js';
+import { gather, sortByKeys } from '../../base/counting-sort.js';
 import { identityOrder } from '../../base/sort-slices.js';
 import { Qualifiers, ranksOf } from '../../cell/qualifiers.js';
-import { gather, type Groups } from './groups.js';
+import type { Groups } from './groups.js';
 
 /** One projection. Group g has the key ranks[0][g], ranks[1][g] and so on, and its sums are laid out as in Groups. */
 export interface SortedGroups {
@@ -34,23 +35,12 @@ export function sortRollup(tables: readonly ByteTable[], groups: readonly Groups
     const columns = each.keyColumns();
     const ranks = each.parts.map((part) => gather(ranksById[part], columns[part], columns[part]));
     // No part of a tuple holds the NUL that joins them, so the order of the parts is the order of the bytes.
-    const order = ranks.reduceRight((sorted, keys, index) => sortByKey(sorted, keys, tables[each.parts[index]].count), identityOrder(each.count));
+    const order = ranks.reduceRight((sorted, keys, index) => sortByKeys(sorted, gather(keys, sorted), tables[each.parts[index]].count), identityOrder(each.count));
     const small = new Float64Array(new Memory(8 * each.count * each.measureCount));
     gatherSums(each, order, small);
     return { ranks: ranks.map((keys) => gather(keys, order, new Int32Array(new Memory(order.byteLength)))), small, carried: carriedOf(each, order) };
   });
   return { values, projections };
-}
-
-/** A stable sort of the groups in `order` by their `keys`. Scattered reads have a loop of their own, where their cache misses overlap. */
-function sortByKey(order: Int32Array, keys: Int32Array, keyCount: number): Int32Array {
-  const keysInOrder = gather(keys, order);
-  const starts = emptySlots(keyCount + 1);
-  for (let index = 0; index < keysInOrder.length; index++) starts[keysInOrder[index] + 1]++;
-  for (let key = 1; key < keyCount; key++) starts[key] += starts[key - 1];
-  const sorted = new Int32Array(order.length);
-  for (let index = 0; index < order.length; index++) sorted[starts[keysInOrder[index]]++] = order[index];
-  return sorted;
 }
 
 function gatherSums({ sums: { small }, measureCount }: Groups, order: Int32Array, target: Float64Array): void {
