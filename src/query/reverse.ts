@@ -27,8 +27,7 @@ export function* reversedBatches(families: MergedFamily[], rows: KeyRange): Gene
 
 function* slices(families: MergedFamily[], rows: KeyRange): Generator<Merge> {
   const runs = families.flatMap((family) => family.runs);
-  // The first slices are small, for the scan that wants only the last few rows.
-  for (let { stop } = rows, blocks = 1; ; blocks = Math.min(2 * blocks, Math.ceil(SLICE_BLOCKS / runs.length))) {
+  for (let { stop } = rows, blocks = 1; ; blocks = grown(blocks, runs)) {
     const bound = latestBound(runs, stop && { row: stop, qualifier: EMPTY_KEY }, blocks);
     if (!bound || compareKeys(bound.row, rows.start) < 0) return yield new Merge(families, { start: rows.start, stop });
     const isWithinRow = bound.qualifier.length > 0;
@@ -42,15 +41,20 @@ function* slices(families: MergedFamily[], rows: KeyRange): Generator<Merge> {
 /** A row that spans blocks is cut by qualifier, one family at a time. */
 function* slicesOfRow(families: MergedFamily[], row: KeyRange): Generator<Merge> {
   for (const family of families.toReversed()) {
-    for (let stop: Slab | undefined; stop !== EMPTY_KEY; ) {
+    for (let stop: Slab | undefined, blocks = 1; stop !== EMPTY_KEY; blocks = grown(blocks, family.runs)) {
       const end = stop ? { row: row.start, qualifier: stop } : { row: row.stop!, qualifier: EMPTY_KEY };
-      const bound = latestBound(family.runs, end, Math.ceil(SLICE_BLOCKS / family.runs.length));
+      const bound = latestBound(family.runs, end, blocks);
       const start: Slab = bound && bound.qualifier.length > 0 && compareKeys(bound.row, row.start) === 0 ? bound.qualifier : EMPTY_KEY;
       const wanted = limitRanges(family.wanted, { start, stop });
       yield new Merge(families.map((each) => ({ ...each, wanted: each === family ? wanted : [] })), row);
       stop = start;
     }
   }
+}
+
+/** The first slices are small, for the scan that wants only the last few cells. */
+function grown(blocks: number, runs: OpenRun[]): number {
+  return Math.min(2 * blocks, Math.ceil(SLICE_BLOCKS / runs.length));
 }
 
 /** A position before `end` such that no run has more than this many blocks between the two. Undefined if the start will do. */
