@@ -75,7 +75,7 @@ function year(qualifierOf, title) {
       getAll();
       const { runs, liveBytes, undoBytes, rewrittenBytes } = reader.stats();
       rows[`day ${day}`] = {
-        'load, ms': rounded(1000 * median(loads.slice(-7))),
+        'load, ms': rounded(1000 * median(loads.slice(-21))),
         'compaction, mean ms a day': rounded((1000 * closes.reduce((sum, seconds) => sum + seconds)) / day),
         'get, µs': rounded((1e6 * (await secondsOf(getAll))) / probes.length),
         runs,
@@ -86,7 +86,7 @@ function year(qualifierOf, title) {
       assert.equal(reader.table('t').sum(), total);
       await reader.close();
     }
-    console.log(`365 daily loads of 100,000 counters, ${title}. A load's time is the median of the last seven.`);
+    console.log(`365 daily loads of 100,000 counters, ${title}. A load's time is the median of up to the last 21.`);
     console.table(rows);
   });
 }
