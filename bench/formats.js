@@ -6,13 +6,11 @@
 // @duckdb/node-api is looked for in the project, and in the folder that SUMSTONE_PEERS names.
 import assert from 'node:assert/strict';
 import { appendFileSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { gzipSync } from 'node:zlib';
-import { runNode } from './support.js';
+import { findDuckDb, here, median, runNode } from './support.js';
 
 const { values: settings, positionals: chosen } = parseArgs({
   allowPositionals: true,
@@ -20,15 +18,6 @@ const { values: settings, positionals: chosen } = parseArgs({
 });
 const RECORDS = Number(settings.records);
 const CHUNK_RECORDS = 100_000;
-const PROJECT = fileURLToPath(new URL('..', import.meta.url));
-
-function findDuckDb() {
-  try {
-    return createRequire(import.meta.url).resolve('@duckdb/node-api', { paths: [PROJECT, process.env.SUMSTONE_PEERS ?? PROJECT] });
-  } catch {
-    return undefined;
-  }
-}
 
 /** Unsorted, skewed page counts in which about one record in five has a key not seen before. */
 function* chunksOfRecords() {
@@ -112,17 +101,14 @@ function writeInput(name) {
   return file;
 }
 
-function medianSeconds(run) {
-  const times = Array.from({ length: Number(settings.runs) }, run).sort((left, right) => left - right);
-  return times[times.length >> 1];
-}
+const medianSeconds = (run) => median(Array.from({ length: Number(settings.runs) }, run));
 
 function measure(name) {
   const { options = [], source } = FORMATS[name];
   const file = writeInput(name);
   let mostMegabytes = 0;
   const ours = medianSeconds(() => {
-    const { seconds, peakMegabytes, printed } = timeNode([join(PROJECT, 'dist/cli.js'), 'load', output, 'pages', file, '--json', ...options]);
+    const { seconds, peakMegabytes, printed } = timeNode([here('../dist/cli.js'), 'load', output, 'pages', file, '--json', ...options]);
     assert.equal(JSON.parse(printed).total, total);
     mostMegabytes = Math.max(mostMegabytes, peakMegabytes);
     return seconds;

@@ -3,21 +3,18 @@
 // DuckDB (@duckdb/node-api) is looked for from the project, and from the folder that SUMSTONE_PEERS names.
 // --groups also measures the peak memory of a roll-up and of a flow with that many groups, which takes minutes.
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { LocalConnector, memorySink, memorySource, pipe } from '../dist/flow.js';
+import { findDuckDb, runCommand } from './support.js';
 
 const { values } = parseArgs({
   options: { events: { type: 'string', default: '10000000' }, runs: { type: 'string', default: '3' }, groups: { type: 'string' } },
 });
-const COMMAND = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
 const PROJECTIONS = { pages: 'page', page_days: 'page,time:day', countries: 'country,time:day', devices: 'country,device', statuses: 'status,time:day' };
-const PRINT_PEAK = 'data:text/javascript,process.on("exit", () => console.error("peak", process.resourceUsage().maxRSS))';
 
 const PROJECTIONS_FLOW = `import { fileSource, pipe, tableSink } from 'sumstone/flow';
 export default ({ store, inputs }) => {
@@ -46,24 +43,12 @@ const median = (runs) => runs.toSorted((left, right) => left.seconds - right.sec
 
 function sumstone(...args) {
   rmSync(at('store'), { recursive: true, force: true });
-  const start = performance.now();
-  const { status, stdout, stderr } = spawnSync(process.execPath, ['--import', PRINT_PEAK, COMMAND, ...args, '--json'], { encoding: 'utf8' });
-  assert.equal(status, 0, stderr);
-  return { seconds: (performance.now() - start) / 1000, megabytes: Number([...stderr.matchAll(/peak (\d+)/g)].at(-1)[1]) / 1024, ...JSON.parse(stdout) };
+  const { seconds, peakMegabytes, stdout } = runCommand([...args, '--json']);
+  return { seconds, megabytes: peakMegabytes, ...JSON.parse(stdout) };
 }
 
-function findDuckDb() {
-  for (const from of [import.meta.url, ...(process.env.SUMSTONE_PEERS ? [join(process.env.SUMSTONE_PEERS, 'index.js')] : [])]) {
-    try {
-      return createRequire(from)('@duckdb/node-api');
-    } catch (error) {
-      if (error.code !== 'MODULE_NOT_FOUND') throw error;
-    }
-  }
-  return undefined;
-}
-
-async function duckDbRollup({ DuckDBInstance }) {
+async function duckDbRollup(library) {
+  const { DuckDBInstance } = createRequire(import.meta.url)(library);
   rmSync(at('peer.duckdb'), { force: true });
   const start = performance.now();
   const instance = await DuckDBInstance.create(at('peer.duckdb'));

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -39,6 +40,16 @@ export function runNode(args, { keepsOutput = true } = {}) {
 }
 
 export const runCommand = (args, options) => runNode([here('../dist/cli.js'), ...args], options);
+
+/** The path of @duckdb/node-api, in the project or in the folder that SUMSTONE_PEERS names. Undefined if it is in neither. */
+export function findDuckDb() {
+  try {
+    return createRequire(import.meta.url).resolve('@duckdb/node-api', { paths: [here('..'), process.env.SUMSTONE_PEERS ?? here('..')] });
+  } catch (error) {
+    if (error.code !== 'MODULE_NOT_FOUND') throw error;
+    return undefined;
+  }
+}
 
 /** Numbers from 0 up to 1, the same for the same seed. */
 export function seededRandom(seed) {
