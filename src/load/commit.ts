@@ -34,7 +34,8 @@ export function entryOfRepeat(ledger: Ledger, facts: LoadFacts, time: number): R
   const known = ledger.require(facts.id);
   const { inputs, mapping, settings, badRecords, gonePaths } = facts;
   const file = inputs.find(({ isStream }) => !isStream);
-  if (!file || ledger.atPath(file.realPath, known.tables).some(({ load, reading }) => load === known && textOf(reading) === textOf(facts))) return undefined;
+  const text = textOf(facts);
+  if (!file || ledger.atPath(file.realPath, known.tables).some(({ load, reading }) => load === known && textOf(reading) === text)) return undefined;
   return { type: 'repeat', serial: known.serial, time, inputs, mapping, settings, badRecords, gonePaths };
 }
 

@@ -26,6 +26,7 @@ export async function sortInput(plan: InputPlan, label: Label, workspace: Worksp
       return { share, sorter: { ...sorter, exchange: isLarge ? undefined : exchange.slotFor(share.index, count, sorter.memoryBytes) } };
     }, { signal, onProgress });
     const held = results.flatMap((result) => result.held ?? []);
+    // Whether a thread outgrew its memory, so that a long merge follows. Small sorted parts make several runs too.
     const hasSpilled = results.some((result) => (result.held ? result.runs.length > 0 : isLarge && result.runs.length > 1));
     if (held.length > 0) {
       const threads = Math.max(held.length, threadsFor(sizeOfPages(held.flatMap(({ partitions }) => partitions.flat())), LEAST_BYTES_PER_THREAD));

@@ -31,7 +31,10 @@ const passed: number[] = [];
 
 /** Searches the runs from the newest back, and returns whether older ones can still matter. */
 function searchRuns(runs: OpenRun[], probe: Probe): boolean {
-  while (searches.length < runs.length) passed.push(searches.push(new FileSearch()));
+  while (searches.length < runs.length) {
+    searches.push(new FileSearch());
+    passed.push(0);
+  }
   let runCount = 0;
   let isOpen = true;
   for (let run = runs.length - 1; run >= 0 && isOpen; run--) {

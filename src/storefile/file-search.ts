@@ -23,7 +23,6 @@ export class FileSearch {
   /** 1 or 0, by the file's bloom filter. */
   mayHaveRow = 0;
   private file!: StoreFile;
-  private filter!: Int32Array;
   private time = 0.5;
   private block = 0;
   private blockBytes = 0;
@@ -34,12 +33,11 @@ export class FileSearch {
 
   chooseFile({ files, time }: OpenRun, probe: Probe): void {
     this.file = files[files.length > 1 ? seekFile(files, probe.row, files.length - 1) : 0];
-    this.filter = this.file.bloom;
     this.time = time;
   }
 
   askFilter(probe: Probe): void {
-    this.mayHaveRow = mayContain(this.filter, probe.firstHalf, probe.secondHalf);
+    this.mayHaveRow = mayContain(this.file.bloom, probe.firstHalf, probe.secondHalf);
   }
 
   locate(probe: Probe): void {

@@ -1,5 +1,5 @@
 // What a flow's counters depend on beside its counted files and its code. While all that is the same, a retry need not run.
-import { statSync } from 'node:fs';
+import { statIfFound } from '../../base/disk.js';
 import type { InputFile } from '../../input/index.js';
 import { readingSettings } from '../../load/file-source.js';
 import { readingOf, type Plan } from '../plan/plan.js';
@@ -20,6 +20,6 @@ export function settingsOfFlow(plan: Plan, lookups: InputFile[], sideFiles: Map<
 }
 
 function stampOf(path: string): unknown {
-  const stats = statSync(path, { throwIfNoEntry: false });
+  const stats = statIfFound(path);
   return [path, stats?.size, stats?.ctimeMs];
 }
